@@ -1,0 +1,1 @@
+"""Offline work: labelling, training, int8 calibration and TFLite export."""

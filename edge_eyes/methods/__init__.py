@@ -1,0 +1,1 @@
+"""Frame to faces: the finder, the three methods and their kernels."""

@@ -1,0 +1,1 @@
+"""Model bundles, the installed ones and their updates."""

@@ -1,0 +1,59 @@
+"""What users get back. Read fields by name: later releases add more.
+
+Coordinates are pixels, with (0, 0) the centre of the top-left pixel. Left and right are the person's own.
+What cannot be told is None.
+"""
+
+from typing import Literal, NamedTuple
+
+Point = tuple[float, float]
+Box = tuple[float, float, float, float]  # x, y, width, height
+EventKind = Literal["face_found", "face_lost", "blink", "eyes_shut", "eyes_opened", "camera_lost", "camera_found"]
+
+
+class Eye(NamedTuple):
+    x: float  # the pupil's centre
+    y: float
+    openness: float | None = None  # 0 is shut, 1 is fully open
+    closed: bool | None = None  # None while the eye is hidden
+    confidence: float | None = None  # that x, y is a pupil in sight; low for a hidden or shut eye
+    inner: Point | None = None  # the eye's corners
+    outer: Point | None = None
+    gaze: Point | None = None  # the pupil's offset from between the corners, in eye widths; right and down are +
+
+
+class Face(NamedTuple):
+    id: int
+    confidence: float | None
+    box: Box
+    right_eye: Eye
+    left_eye: Eye
+    yaw: float | None = None  # degrees; + is turned towards the picture's right
+    pitch: float | None = None  # + is up
+    roll: float | None = None  # + is clockwise in the picture
+    position_mm: tuple[float, float, float] | None = None  # between the eyes: right, down and away from the camera
+    blink_rate: float | None = None  # per minute
+    perclos: float | None = None  # share of recent time with the eyes shut, 0 to 1
+
+
+class Event(NamedTuple):
+    kind: EventKind
+    time: float
+    face_id: int | None = None
+    duration: float | None = None  # seconds shut, for blink, eyes_shut and eyes_opened
+    closed: bool | None = None  # the last eye state and pitch, for face_lost
+    pitch: float | None = None
+
+
+class Result(NamedTuple):
+    """One frame's answer, or with `camera == "lost"` the news that there are no frames."""
+
+    frame: int
+    time: float  # seconds since the first frame
+    width: int
+    height: int
+    model: str  # the version of the model that answered
+    faces: list[Face]
+    events: list[Event]
+    camera: Literal["ok", "lost"] = "ok"
+    unix_time: float | None = None  # live sources only

@@ -1,0 +1,1 @@
+"""Frames in: cameras, video, images and the demo."""

@@ -1,0 +1,1 @@
+"""Faces over time: ids, smoothing, blinks and when to search."""

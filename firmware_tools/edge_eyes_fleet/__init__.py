@@ -1,0 +1,1 @@
+"""The operator's side of a fleet: sign and publish models, list devices."""
