@@ -1,0 +1,97 @@
+"""The decorator for Numba kernels, with a disk cache that can never stop the program."""
+
+import contextlib
+import functools
+import hashlib
+import inspect
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import caching, runtime, types
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+log = logging.getLogger(__name__)
+
+# A picture of any strides with a channel axis, so that one compiled kernel serves every layout.
+PIXELS = types.Array(types.uint8, 3, "A", readonly=True)
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call, for each kind of arguments. The kernel may allocate arrays."""
+    return cast(Function, _dispatcher(function, allocates=True))
+
+
+def part(function: Function) -> Function:
+    """A piece of other kernels that allocates nothing. Python can call it too."""
+    return cast(Function, _dispatcher(function, allocates=False))
+
+
+def entry(*argument_types: Any) -> Callable[[Function], Function]:
+    """A kernel that Python calls on every frame: one signature, loaded at once, so no frame waits for the compiler."""
+
+    def load(function: Function) -> Function:
+        dispatcher = _dispatcher(function, allocates=False)
+        dispatcher.compile(argument_types)
+        dispatcher.disable_compile()
+        return cast(Function, dispatcher)
+
+    return load
+
+
+def _dispatcher(function: Callable[..., Any], allocates: bool) -> Any:
+    # Without Numba's reference counting, passing an array costs nothing. NaN stays meaningful under these flags.
+    fast = {"nsz", "arcp", "contract", "afn", "reassoc"}
+    dispatcher = numba.njit(function, fastmath=fast, error_model="numpy", _nrt=allocates)
+    with contextlib.suppress(RuntimeError):  # no folder is writable: compile in memory
+        dispatcher._cache = _ForgivingCache(function, allocates)
+    return dispatcher
+
+
+class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any], allocates: bool) -> None:
+        super().__init__(function)
+        self._allocates = allocates
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba's own method first imports its whole compiler, which loading does not need.
+        if self._allocates:
+            runtime.rtsys.initialize(context)
+        try:
+            compiled = self._load_overload(signature, context)
+        except Exception:  # a file cut short by a power failure can raise anything
+            compiled = None
+            with contextlib.suppress(OSError):
+                self.flush()
+        if compiled is None:
+            _say_compiling()
+            context.refresh()
+        return compiled
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            super().save_overload(signature, compiled)
+        except Exception as error:  # a full disk, or a damaged index that could not be replaced
+            log.debug("kernel not cached: %s", error)
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        # Numba watches only the kernel's own file, and would keep stale code of callees in other files.
+        return super()._index_key(signature, codegen), _digest_of_callees(inspect.getmodule(self._py_func))
+
+
+@functools.cache
+def _digest_of_callees(module: Any) -> str:
+    """Hash the source of a module, and of every module whose kernels it imports."""
+    digest = hashlib.sha256(Path(module.__file__).read_bytes())
+    for value in vars(module).values():
+        if numba.extending.is_jitted(value) and value.__module__ != module.__name__:
+            digest.update(_digest_of_callees(inspect.getmodule(value.py_func)).encode())
+    return digest.hexdigest()
+
+
+@functools.cache
+def _say_compiling() -> None:
+    log.warning("compiling kernels for this CPU; later starts are quick")
