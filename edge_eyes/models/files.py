@@ -12,7 +12,7 @@ def write_whole(path: Path, content: bytes) -> None:
     temporary = path.with_name(path.name + TEMPORARY_SUFFIX)
     temporary.unlink(missing_ok=True)
     try:
-        with open(create(temporary), "wb") as file:  # noqa: PTH123
+        with open(create(temporary), "wb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())

@@ -30,7 +30,7 @@ class Choice(NamedTuple):
 class LiveModel:
     """Start a tracker on `.bundle` and call `.after_frame` after each frame.
 
-    A thread does the reading and syncing, so a slow SD card costs no frame. No fault in the state folder stops tracking.
+    A thread reads and syncs, so a slow SD card costs no frame. No fault in the state folder stops tracking.
     """
 
     def __init__(self, method: str | None = None) -> None:
@@ -69,10 +69,7 @@ class LiveModel:
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         self._stop.set()
         self._watcher.join(1.0)
-        # A missing camera, a closed pipe or a full disk says nothing about the model.
-        blameless = isinstance(error, EdgeEyesError | OSError | MemoryError) and not isinstance(error, ModelError)
-        crashed = isinstance(error, Exception) and not blameless
-        self._end_trial(f"{type(error).__name__}: {error}" if crashed else None)
+        self._end_trial(_crash(error))
         self._save_verdicts()
 
     def _start_on(self, choice: Choice, tracker: "Tracker | None" = None) -> bool:
@@ -88,12 +85,12 @@ class LiveModel:
                 from edge_eyes import Tracker
 
                 Tracker(model=choice.bundle)
-        except ModelError as error:
-            if choice.model is None:
+        except BaseException as error:
+            self._end_trial(crash := _crash(error))
+            if choice.model is None or crash is None:
                 raise
             log.warning("model %s cannot be used: %s", choice.bundle.version, error)
             self._unusable.add(choice.model.digest)
-            self._end_trial(str(error))
             return False
         self._current = choice
         return True
@@ -160,3 +157,9 @@ class LiveModel:
         except OSError:
             return (0, 0)
         return record.st_ino, record.st_mtime_ns
+
+
+def _crash(error: BaseException | None) -> str | None:
+    """A stop, a missing camera, a closed pipe or a full disk says nothing about the model."""
+    blameless = isinstance(error, EdgeEyesError | OSError | MemoryError) and not isinstance(error, ModelError)
+    return f"{type(error).__name__}: {error}" if isinstance(error, Exception) and not blameless else None

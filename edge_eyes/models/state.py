@@ -69,6 +69,8 @@ class Slots:
         self.installed = [*(other for other in earlier if other in kept), model]
         self.barred = [bar for bar in self.barred if bar.digest != model.digest]
         self.rolled_back = None
+        if model.source == "local":
+            self.passed_over = self.reached
 
     def go_back_from(self, model: Installed, kind: Literal["crashed", "rolled back"], cause: str) -> None:
         bar = Bar(model.version, model.digest, kind, cause, now())

@@ -1,5 +1,6 @@
 """The state folder: installed bundles, their trials and the record of both. Anyone reads; the lock's holder writes."""
 
+import copy
 import os
 import shutil
 import time
@@ -106,7 +107,18 @@ class Store:
         finally:
             shutil.rmtree(self.staging, ignore_errors=True)
         self.settle(state)  # the running model's trial may have ended meanwhile
+        switched = copy.deepcopy(state)
+        switched.methods[bundle.method].add(model)
+        write_state(self.folder, switched)  # first, so that `state` stays true if this fails
         state.methods[bundle.method].add(model)
+        self.save(state)
+
+    def roll_back(self, state: State, method: str) -> None:
+        slots = state.methods[method]
+        if not slots.installed:
+            raise UpdateError(f"there is nothing to roll back: {method} runs its built-in model")
+        slots.go_back_from(slots.installed[-1], "rolled back", "the administrator rolled it back")
+        slots.passed_over = slots.reached
         self.save(state)
 
     def _open_lock(self) -> int:
