@@ -1,1 +1,28 @@
-"""Finds and follows people's pupils."""
+"""Finds and follows people's pupils: `locate` in a picture, `Tracker` over frames, `watch` from a camera or video."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from edge_eyes.errors import EdgeEyesError, InputError, ModelError
+from edge_eyes.results import Event, Eye, Face, Result
+
+if TYPE_CHECKING:
+    from edge_eyes.loop import watch
+    from edge_eyes.still import locate
+    from edge_eyes.tracking.tracker import Tracker
+
+__all__ = ["EdgeEyesError", "Event", "Eye", "Face", "InputError", "ModelError", "Result", "Tracker", "locate", "watch"]
+
+# Loaded on first use, so that commands which track nothing start without Numba and LiteRT.
+_MODULE_OF = {"locate": "still", "Tracker": "tracking.tracker", "watch": "loop"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(importlib.import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -11,7 +11,11 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 CLIPPED_PERCENT = 0.002  # of values at each end: a few outliers must not coarsen all the rest
-OPERATOR_VERSIONS = {"CONV_2D": 3, "FULLY_CONNECTED": 4, "TANH": 2}  # the lowest with int8; tflite-runtime 2.14 has them
+OPERATOR_VERSIONS = {
+    "CONV_2D": 3,
+    "FULLY_CONNECTED": 4,
+    "TANH": 2,
+}  # the lowest with int8; tflite-runtime 2.14 has them
 
 
 class Layer(NamedTuple):
@@ -41,8 +45,8 @@ def run_float(layers: Sequence[Layer], values: Array) -> Array:
     return values
 
 
-def export_int8(layers: Sequence[Layer], samples: Array, batch: int = 1) -> bytes:
-    """`samples` are representative inputs, which set the range of every tensor."""
+def export_int8(layers: Sequence[Layer], samples: Array, batch: int = 1, output_limit: float | None = None) -> bytes:
+    """`samples` are representative inputs. They set each tensor's range, unless the output's is +-`output_limit`."""
     graph, values = _Graph(), samples
     first = current = graph.add_activation((batch, *values.shape[1:]), *_calibrate(values))
     for layer in layers:
@@ -51,10 +55,33 @@ def export_int8(layers: Sequence[Layer], samples: Array, batch: int = 1) -> byte
         shape = (batch, *values.shape[1:])
         # Beyond +-3.2, tanh is within half a step of its limit.
         stored = weighed.clip(-3.2, 3.2) if layer.activation == "tanh" else values
-        current = graph.add_layer(layer, current, graph.add_activation(shape, *_calibrate(stored)))
+        steps = (output_limit / 127, 0) if output_limit and layer is layers[-1] else _calibrate(stored)
+        current = graph.add_layer(layer, current, graph.add_activation(shape, *steps))
         if layer.activation == "tanh":
             current = graph.add_operator("TANH", [current], graph.add_activation(shape, 1 / 128, 0))
     return graph.serialise(first, current)
+
+
+def read_layers(content: bytes) -> list[Layer]:
+    """The float layers that a file from `export_int8` stands for."""
+    model = schema.ModelT.InitFromPackedBuf(content)
+    graph = model.subgraphs[0]
+
+    def constant(index: int, dtype: str) -> Array:
+        tensor = graph.tensors[index]
+        stored = np.frombuffer(model.buffers[tensor.buffer].data.tobytes(), dtype).reshape(tensor.shape)
+        return np.asarray((stored.T * tensor.quantization.scale).T, np.float32)
+
+    layers: list[Layer] = []
+    for operator in graph.operators:
+        if model.operatorCodes[operator.opcodeIndex].builtinCode == schema.BuiltinOperator.TANH:
+            layers[-1] = layers[-1]._replace(activation="tanh")
+            continue
+        options = operator.builtinOptions
+        weights, bias = constant(operator.inputs[1], "i1"), constant(operator.inputs[2], "<i4")
+        relu = options.fusedActivationFunction == schema.ActivationFunctionType.RELU
+        layers.append(Layer(weights, bias, "relu" if relu else "none", getattr(options, "strideW", 1)))
+    return layers
 
 
 def _calibrate(values: Array) -> tuple[float, int]:

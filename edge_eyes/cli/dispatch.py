@@ -57,7 +57,7 @@ def _run(program: str, package: str, commands: Mapping[str, str], words: list[st
         if words[:1] == [name]:  # only the chosen command is imported
             module = importlib.import_module(f"{package}.{name.replace('-', '_')}")
             module.add_arguments(subparser)
-            subparser.set_defaults(main=module.main, parser=subparser)
+            subparser.set_defaults(main=module.main, parser=subparser, words=words[1:])
     arguments = parser.parse_args(words)
     return int(arguments.main(arguments))
 

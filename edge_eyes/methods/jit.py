@@ -44,7 +44,7 @@ def entry(*argument_types: Any) -> Callable[[Function], Function]:
 
 def _dispatcher(function: Callable[..., Any], allocates: bool) -> Any:
     # Without Numba's reference counting, passing an array costs nothing. NaN stays meaningful under these flags.
-    fast = {"nsz", "arcp", "contract", "afn", "reassoc"}
+    fast = {"nsz", "contract", "afn", "reassoc"}
     dispatcher = numba.njit(function, fastmath=fast, error_model="numpy", _nrt=allocates)
     with contextlib.suppress(RuntimeError):  # no folder is writable: compile in memory
         dispatcher._cache = _ForgivingCache(function, allocates)

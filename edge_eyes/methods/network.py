@@ -1,6 +1,11 @@
 """One int8 TFLite network on LiteRT, on one thread."""
 
+import contextlib
 import ctypes
+import os
+import threading
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +14,8 @@ from numpy.typing import NDArray
 
 from edge_eyes.errors import ModelError
 from edge_eyes.models.bundle import builtin_path
+
+_first_network = threading.Lock()
 
 
 class Network:
@@ -23,7 +30,8 @@ class Network:
             (source,), (result,) = interpreter.get_input_details(), interpreter.get_output_details()
             if input_shape is not None:
                 interpreter.resize_tensor_input(source["index"], input_shape)
-            interpreter.allocate_tensors()
+            with _without_greeting():
+                interpreter.allocate_tensors()
             interpreter.invoke()  # XNNPACK settles its buffers on the first call
         except (ValueError, RuntimeError) as error:
             raise ModelError(f"LiteRT cannot load the network: {' '.join(str(error).split())}") from error
@@ -57,3 +65,16 @@ def _lasting_view(interpreter: Interpreter, index: int) -> NDArray[np.int8]:
     memory: Any = (ctypes.c_int8 * tensor.size).from_address(tensor.ctypes.data)
     memory.owner = interpreter
     return np.frombuffer(memory, np.int8).reshape(tensor.shape)
+
+
+@contextlib.contextmanager
+def _without_greeting() -> Iterator[None]:
+    """LiteRT announces XNNPACK on stderr once in a process, and has no setting against it."""
+    with contextlib.ExitStack() as stack:
+        if _first_network.acquire(blocking=False):
+            with contextlib.suppress(OSError):  # there may be no stderr
+                stderr = os.dup(2)
+                stack.callback(os.close, stderr)
+                stack.callback(os.dup2, stderr, 2)
+                os.dup2(stack.enter_context(Path(os.devnull).open("wb")).fileno(), 2)
+        yield

@@ -9,6 +9,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from edge_eyes.methods.jit import part
+from edge_eyes.methods.layout import FINDER_DARK
 from edge_eyes.picture import Picture
 
 Floats = NDArray[np.float32]
@@ -88,17 +89,23 @@ def sample_patch(
 
 
 @part
-def standardise(values: Floats) -> None:
-    """Take brightness and contrast out of values (n,), without blowing up the noise of a flat patch."""
+def standardise(patch: Floats) -> None:
+    """Take brightness and contrast out of patch (rows, columns), without blowing up the noise of a flat one."""
+    values = patch.flat
     total = squares = np.float32(0)
-    for index in range(len(values)):
+    for index in range(patch.size):
         total += values[index]
-    mean = total / np.float32(len(values))
-    for index in range(len(values)):
+    mean = total / np.float32(patch.size)
+    for index in range(patch.size):
         squares += (values[index] - mean) ** 2
-    gain = np.float32(1 / ((squares / len(values)) ** 0.5 + 2))
-    for index in range(len(values)):
+    gain = np.float32(1 / ((squares / patch.size) ** 0.5 + 2))
+    for index in range(patch.size):
         values[index] = (values[index] - mean) * gain
+
+
+def log_brightness(values: NDArray[Any]) -> Floats:
+    """The finder's input, from -1 to 1. In it a dim face has the same contrast as a bright one."""
+    return np.asarray(2 * np.log1p(values / FINDER_DARK) / float(np.log1p(255 / FINDER_DARK)) - 1, np.float32)
 
 
 @part

@@ -1,0 +1,142 @@
+"""Paints what the photographs lack onto their eyes: shut lids, side glances, night cameras, glasses and covers.
+
+Each edit changes a portrait's picture in place, and its labels with it.
+"""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from edge_eyes.picture import Picture
+from edge_eyes_lab.cascade.portraits import INNER, LOWER, OUTER, PUPIL, UPPER, Array, Portrait
+
+
+class _Eye:
+    """The pixels around one eye, with coordinates along its corners' line (u) and below it (v)."""
+
+    def __init__(self, portrait: Portrait, side: int, reach: float = 0.3) -> None:
+        self.points, self.size = portrait.points[side], portrait.place.size
+        first, second = self.points[[OUTER, INNER] if side == 0 else [INNER, OUTER]]
+        self.centre, self.half_width = (first + second) / 2, max(float(np.hypot(*(second - first))) / 2, 1.0)
+        self.along = (second - first) / (2 * self.half_width)
+        self.below = np.array([-self.along[1], self.along[0]])
+        limits = np.array(portrait.picture.shape[::-1])
+        left, top = np.clip(self.centre - reach * self.size, 0, limits - 2).astype(int)
+        right, bottom = np.clip(self.centre + reach * self.size, (left + 2, top + 2), limits).astype(int)
+        self.pixels = portrait.picture[top:bottom, left:right]
+        self.y, self.x = np.mgrid[top:bottom, left:right].astype(np.float32)
+        x, y = self.x - self.centre[0], self.y - self.centre[1]
+        self.u, self.v = x * self.along[0] + y * self.along[1], x * self.below[0] + y * self.below[1]
+        self.arch = np.maximum(1 - (self.u / self.half_width) ** 2, 0)  # a lid is a parabola between the corners
+        self.upper, self.lower = (self.points[[UPPER, LOWER]] - self.centre) @ self.below
+
+    def paint(self, colour: Array | float, cover: Array) -> None:
+        self.pixels[...] = (self.pixels + (np.asarray(colour, np.float32) - self.pixels) * cover).clip(0, 255)
+
+    def disc(self, u: float, v: float, width: float, height: float, softness: float, power: float = 2) -> Array:
+        distance = (np.abs((self.u - u) / width) ** power + np.abs((self.v - v) / height) ** power) ** (1 / power)
+        return _ramp((1 - distance) * min(width, height), softness)
+
+
+def _ramp(inside: Array, softness: float) -> Array:
+    return np.asarray(np.clip(0.5 + inside / softness, 0, 1))
+
+
+def lower_lid(portrait: Portrait, side: int, share: float, random: Generator) -> None:
+    """Stretch the upper lid's skin down over `share` of the opening, keeping its lashes at the edge."""
+    eye = _Eye(portrait, side)
+    rise = random.uniform(0, 0.3) * share * (eye.lower - eye.upper)  # the lower lid comes to meet it
+    new_lower = eye.lower - rise
+    new_upper = eye.upper + share * (new_lower - eye.upper)
+    lashes, skin = random.uniform(0.02, 0.04) * eye.size, random.uniform(0.09, 0.14) * eye.size
+    old_top, old_bottom, top, bottom = (v * eye.arch for v in (eye.upper, eye.lower, new_upper, new_lower))
+    from_above = (top - old_top) * np.clip((eye.v - old_top + skin) / (top - lashes - old_top + skin), 0, 1)
+    from_below = (bottom - old_bottom) * np.clip((old_bottom + skin - eye.v) / (old_bottom + skin - bottom), 0, 1)
+    moved = np.where(eye.v < bottom, from_above, from_below)
+    sources = [(axis - moved * step).astype(np.float32) for axis, step in zip((eye.x, eye.y), eye.below, strict=True)]
+    warped = cv2.remap(portrait.picture, sources[0], sources[1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    eye.pixels[...] = warped
+    eye.paint(cv2.blur(warped, (3, 3)), eye.disc(0, new_upper, eye.half_width, lashes + 2, 2) * random.uniform(0.4, 1))
+    # The stretched skin was in the socket's shadow, and a lowered lid catches the light.
+    lid = _ramp(top - lashes - eye.v, 2) * _ramp(eye.v - old_top + lashes, 3) * eye.arch
+    eye.paint(float(np.percentile(warped, 65)), lid * random.uniform(0.2, 0.9) * share)
+    eye.points[UPPER] += (new_upper - eye.upper) * eye.below
+    eye.points[LOWER] -= rise * eye.below
+    if share > 0.9:  # labels put a shut eye's pupil just above the line of the lashes
+        eye.points[PUPIL] = (eye.points[PUPIL] + eye.centre + new_upper * eye.below) / 2
+
+
+def repaint_irises(portrait: Portrait, random: Generator) -> None:
+    """Draw both irises at a known place, which teaches glances and gives labels without a labeller's error."""
+    glance, lift = np.clip(random.normal(0, 0.28), -0.62, 0.62), random.normal(0, 0.12)
+    radius, softness = random.uniform(0.082, 0.108), random.uniform(1.0, 2.4)
+    night = random.random() < 0.3  # under infrared every iris is pale, and a pupil on the lamp's axis glows
+    iris_tone = random.uniform(0.4, 0.85) if night else random.uniform(0, 0.75) ** 2
+    pupil_tone = random.uniform(0.9, 1.8) if night and random.random() < 0.4 else 0.0
+    pupil_radius, whiteness = random.uniform(0.3, 0.65), random.uniform(0.7, 1.15)
+    glint, glint_strength = random.normal(0, 0.3, 2), max(0.0, random.uniform(-0.8, 1.2)) + night * 0.5
+    for side in (0, 1):
+        eye = _Eye(portrait, side, reach=0.27)
+        opening = _ramp(eye.v - eye.upper * eye.arch, softness) * _ramp(eye.lower * eye.arch - eye.v, softness)
+        opening *= _ramp(eye.half_width - np.abs(eye.u), softness)
+        dark, skin = np.percentile(eye.pixels, [1, 70])
+        contrast, r = max(skin * whiteness - dark, 8.0), radius * eye.size
+        squeeze = min(1.0, eye.half_width / (0.2 * eye.size)) * (1 - 0.3 * glance**2)
+        u = (glance + random.normal(0, 0.04)) * eye.half_width
+        v = (eye.points[PUPIL] - eye.centre) @ eye.below + lift * r
+        tone = (1 - 0.35 * (eye.u / eye.half_width) ** 2) * (1 + random.normal(0, 0.12) * eye.u / eye.half_width)
+        tone += (iris_tone * 0.6 - tone) * eye.disc(u, v, r * squeeze, r, softness)
+        tone += (iris_tone - tone) * eye.disc(u, v, 0.8 * r * squeeze, 0.8 * r, softness)
+        tone += (pupil_tone - tone) * eye.disc(u, v, pupil_radius * r * squeeze, pupil_radius * r, softness)
+        tone *= 0.45 + 0.55 * np.clip((eye.v - eye.upper * eye.arch) / (0.05 * eye.size), 0, 1)  # the lid's shadow
+        tone += glint_strength * eye.disc(u + glint[0] * r, v + glint[1] * r, 0.18 * r, 0.18 * r, softness)
+        eye.paint(dark + contrast * tone, opening)
+        eye.points[PUPIL] = eye.centre + u * eye.along + v * eye.below
+    portrait.trust = np.ones(2)
+
+
+def add_glasses(portrait: Portrait, dark: bool, random: Generator) -> None:
+    width, height, power = random.uniform(0.34, 0.45), random.uniform(0.18, 0.36), random.uniform(2, 4.5)
+    drop, rim = random.uniform(-0.05, 0.13), random.uniform(0.012, 0.06)
+    rim_colour, rim_cover = random.uniform(0, 1) ** 3 * 255, random.uniform(0.4, 1)
+    glare, glare_size = random.normal(0, 0.14, 2), random.uniform(0.02, 0.13, 2)
+    glare_cover, lens_colour = max(0.0, random.uniform(-0.5, 0.9)), random.uniform(0, 45)
+    for side in (0, 1):
+        eye = _Eye(portrait, side, reach=0.56)
+        size = eye.size
+        across = width * min(size, eye.half_width / 0.2)
+        lens = eye.disc(0, drop * size, across, height * size, 1.2, power)
+        if dark:
+            eye.paint(lens_colour, lens * random.uniform(0.95, 1))
+        outside = eye.disc(0, drop * size, across + rim * size, (height + rim) * size, 1.2, power)
+        eye.paint(rim_colour, (outside - lens) * rim_cover)
+        spot = (glare + random.normal(0, 0.04, 2)) * size
+        shine = eye.disc(spot[0], spot[1], glare_size[0] * size, glare_size[1] * size, random.uniform(1, 5), power)
+        eye.paint(255.0, shine * lens * glare_cover)
+    if dark:
+        portrait.hidden = np.ones(2)
+
+
+def add_cover(portrait: Portrait, texture: Picture, random: Generator) -> None:
+    """Hold something in front of one eye, or of the lower face."""
+    x, y, size, _ = portrait.place
+    if random.random() < 0.6:
+        centre = portrait.points[random.integers(2), PUPIL] + random.normal(0, 0.14 * size, 2)
+    else:
+        centre = (x, y + 0.8 * size) + random.normal(0, (0.45 * size, 0.2 * size))
+    cover = np.zeros_like(portrait.picture)
+    extent = random.uniform((0.5, 0.45), (1.5, 0.9)) * size
+    cv2.ellipse(cover, (tuple(centre), tuple(extent), random.uniform(30, 150)), (255,), -1)
+    share = cv2.blur(cover, (3, 3)).astype(np.float32) / 255
+    thing = cv2.resize(texture, portrait.picture.shape[::-1]).astype(np.float32)
+    if random.random() < 0.6:  # a hand is plain, and as bright as the face
+        thing = (thing - thing.mean()) * random.uniform(0, 0.5) + portrait.picture.mean() * random.uniform(0.7, 1.4)
+    portrait.picture[...] = (portrait.picture + (thing - portrait.picture) * share).clip(0, 255)
+    for side in (0, 1):
+        covered = float(
+            cv2.getRectSubPix(
+                share, (int(0.3 * size), int(0.15 * size) + 1), tuple(portrait.points[side, PUPIL])
+            ).mean()
+        )
+        if covered > 0.15 and portrait.hidden[side] != 1:
+            portrait.hidden[side] = 1.0 if covered > 0.8 else np.nan

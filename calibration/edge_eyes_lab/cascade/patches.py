@@ -1,0 +1,76 @@
+"""Cuts network inputs out of an album, with the device's own kernels."""
+
+import numpy as np
+from numpy.random import Generator
+
+from edge_eyes.methods.dct import DctPlan
+from edge_eyes.methods.features import describe, plan_for
+from edge_eyes.methods.jit import kernel
+from edge_eyes.methods.layout import View
+from edge_eyes.methods.sampling import Floats, log_brightness, sample_patch
+from edge_eyes_lab.cascade.portraits import Array
+from edge_eyes_lab.cascade.scenes import Album
+
+# A batch of cuts is an array (n, 6) of these columns.
+PICTURE, X, Y, SIZE, ROLL, MIRRORED = range(6)
+
+
+def cut_features(album: Album, cuts: Array, view: View, random: Generator) -> Floats:
+    patches = _cut(album, cuts, view.width / view.columns, (view.rows, view.columns), random)
+    features = np.empty((len(cuts), int(np.prod(view.input_shape))), np.float32)
+    _describe_all(patches, plan_for(view), features)
+    return features.reshape(-1, *view.input_shape)
+
+
+def cut_levels(album: Album, cuts: Array, view: View, side: int, random: Generator) -> Floats:
+    """Squares of the finder's pyramid. They are sampled at twice their size, for its levels are averaged down too."""
+    fine = _cut(album, cuts, view.width / view.columns / 2, (2 * side, 2 * side), random)
+    rows = fine[:, ::2] + fine[:, 1::2]
+    return log_brightness((rows[:, :, ::2] + rows[:, :, 1::2]) / 4)[..., None]
+
+
+def seen_from(cuts: Array, points: Array) -> Array:
+    """Picture points (n, k, 2) along each cut's own axes, in face sizes."""
+    offsets = (points @ (1, 1j) - (cuts[:, X] + 1j * cuts[:, Y])[:, None]) / _axis(cuts)[:, None]
+    return np.stack([offsets.real * (1 - 2 * cuts[:, MIRRORED, None]), offsets.imag], axis=-1)
+
+
+def in_picture(cuts: Array, points: Array) -> Array:
+    """The inverse of `seen_from`."""
+    offsets = (points[..., 0] * (1 - 2 * cuts[:, MIRRORED, None]) + 1j * points[..., 1]) * _axis(cuts)[:, None]
+    return np.asarray(np.stack([offsets.real, offsets.imag], axis=-1) + cuts[:, None, [X, Y]])
+
+
+def _axis(cuts: Array) -> Array:
+    return np.asarray(cuts[:, SIZE] * np.exp(1j * cuts[:, ROLL]))
+
+
+def _cut(album: Album, cuts: Array, pitch: float, shape: tuple[int, int], random: Generator) -> Floats:
+    patches = np.empty((len(cuts), *shape), np.float32)
+    light = random.normal(0, 0.25, (len(cuts), 3)).clip(-0.7, 0.7).astype(np.float32)
+    _sample_all(album.pixels, album.extents, cuts, pitch, light, patches)
+    return patches
+
+
+@kernel
+def _sample_all(pixels: Array, extents: Array, cuts: Array, pitch: float, light: Floats, patches: Floats) -> None:
+    """`light` (n, 3) is each patch's change of gain, and its gradient across and down."""
+    count, rows, columns = patches.shape
+    for index in range(count):
+        cut, patch = cuts[index], patches[index]
+        start, height, width = extents[int(cut[PICTURE])]
+        picture = pixels[start : start + height * width].reshape(height, width, 1)
+        step_x, step_y = pitch * cut[SIZE] * np.cos(cut[ROLL]), pitch * cut[SIZE] * np.sin(cut[ROLL])
+        sample_patch(picture, cut[X], cut[Y], step_x, step_y, cut[MIRRORED] > 0, patch)
+        gain, across, down = light[index]
+        for row in range(rows):
+            first = np.float32(1 + gain / 3 - across / 2 + down * (row / rows - 0.5))
+            slope = np.float32(across / columns)
+            for column in range(columns):
+                patch[row, column] *= first + slope * np.float32(column)
+
+
+@kernel
+def _describe_all(patches: Floats, plan: DctPlan, features: Floats) -> None:
+    for index in range(len(patches)):
+        describe(patches[index], plan, features[index])

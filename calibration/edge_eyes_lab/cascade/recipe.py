@@ -1,0 +1,36 @@
+"""The shape of each network, what it sees, and how long it trains."""
+
+from typing import NamedTuple
+
+from edge_eyes.methods.layout import View
+
+
+class Recipe(NamedTuple):
+    view: View
+    hidden: tuple[int | tuple[int, int, int], ...]  # a dense layer's units, or a convolution's (channels, size, stride)
+    steps: int
+
+
+LOGIT = 12.0
+RECIPES = {
+    "finder": Recipe(
+        View(24, 24, 24 / 9, 0, 0.0, (LOGIT, 0.6, 0.6, 0.5, 1.0)),
+        ((16, 4, 2), (16, 3, 2), (24, 3, 1), (32, 3, 1)),
+        12_000,
+    ),
+    "face": Recipe(
+        View(32, 32, 2.5, 0, 0.0, (LOGIT, *[1.4] * 6, 70.0, 70.0)),
+        ((16, 4, 2), (32, 3, 2), (48, 3, 1), (64, 3, 2), 128),
+        20_000,
+    ),
+    "coarse": Recipe(
+        View(16, 24, 0.85, 180, 0.7, (LOGIT, *[0.4] * 2, *[0.6] * 4, 0.7, LOGIT)),
+        (256, 128, 64),
+        20_000,
+    ),
+    "fine": Recipe(
+        View(16, 24, 0.55, 0, 0.0, (LOGIT, *[0.14] * 2, *[0.4] * 4, 0.7, LOGIT)),
+        ((16, 4, 2), (32, 3, 1), (48, 3, 2), 96),
+        20_000,
+    ),
+}

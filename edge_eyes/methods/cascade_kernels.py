@@ -1,0 +1,132 @@
+"""The arithmetic before and after each of the cascade's networks."""
+
+import math
+
+import numpy as np
+from numba import boolean, float32, float64, int8, uint32
+from numpy.typing import NDArray
+
+from edge_eyes.methods import layout
+from edge_eyes.methods.dct import DctPlan
+from edge_eyes.methods.features import describe
+from edge_eyes.methods.geometry import place_of
+from edge_eyes.methods.jit import PIXELS, entry, part
+from edge_eyes.methods.reading import (
+    GAP,
+    INNER,
+    LEFT,
+    OUTER,
+    PITCH,
+    PUPIL,
+    RIGHT,
+    ROLL,
+    SCORE,
+    SEEN,
+    SHUT,
+    SIZE,
+    YAW,
+    Reading,
+    X,
+    Y,
+)
+from edge_eyes.methods.sampling import Floats, quantise, sample_patch
+from edge_eyes.picture import Picture
+
+Bytes = NDArray[np.int8]
+Doubles = NDArray[np.float64]
+_MATRIX = float32[:, ::1]
+
+
+@entry(
+    int8[:, ::1],
+    float64,
+    float64,
+    float64,
+    _MATRIX,
+    float32[::1],
+    *[_MATRIX] * 4,
+    uint32[:, ::1],
+    float32[::1],
+    PIXELS,
+    float64[::1],
+)
+def look(
+    inputs: Bytes,
+    scale: float,
+    zero_point: float,
+    pitch: float,
+    patch: Floats,
+    features: Floats,
+    down: Floats,
+    across: Floats,
+    half_done: Floats,
+    spectrum: Floats,
+    kept: NDArray[np.uint32],
+    gains: Floats,
+    pixels: Picture,
+    reading: Reading,
+) -> None:
+    """Fill inputs (1, n) from the face, or inputs (2, n) from the right eye and the mirrored left one.
+
+    The DCT's plan comes in pieces, since Numba takes a microsecond to recognise a tuple.
+    """
+    plan = DctPlan(down, across, half_done, spectrum, kept, gains)
+    step = pitch * reading[SIZE]
+    step_x, step_y = step * math.cos(reading[ROLL]), step * math.sin(reading[ROLL])
+    for index in range(len(inputs)):
+        centre = X if len(inputs) == 1 else (RIGHT, LEFT)[index] + PUPIL
+        sample_patch(pixels, reading[centre], reading[centre + 1], step_x, step_y, index == 1, patch)
+        describe(patch, plan, features)
+        quantise(features, scale, zero_point, inputs[index])
+
+
+@part
+def _point(said: Bytes, units: Doubles, output: int, side: int, axis: complex) -> complex:
+    """An answer along the patch's axes, as an offset in the picture."""
+    return complex(side * said[output] * units[output], said[output + 1] * units[output + 1]) * axis
+
+
+@part
+def _put(reading: Reading, index: int, point: complex) -> None:
+    reading[index], reading[index + 1] = point.real, point.imag
+
+
+@entry(int8[:, ::1], float64[::1], float64[::1])
+def take_face(outputs: Bytes, units: Doubles, reading: Reading) -> tuple[float, float]:
+    """Move the reading to the face network's answer. Returns its score, and how far it moved in face sizes."""
+    said, centre, size, roll = outputs[0], complex(reading[X], reading[Y]), reading[SIZE], reading[ROLL]
+    axis = complex(size * math.cos(roll), size * math.sin(roll))
+    right = centre + _point(said, units, layout.FACE_RIGHT_EYE, 1, axis)
+    left = centre + _point(said, units, layout.FACE_LEFT_EYE, 1, axis)
+    mouth = centre + _point(said, units, layout.FACE_MOUTH, 1, axis)
+    _put(reading, RIGHT + PUPIL, right)
+    _put(reading, LEFT + PUPIL, left)
+    x, y, new_size, new_roll = place_of(right.real, right.imag, left.real, left.imag, mouth.real, mouth.imag)
+    reading[X], reading[Y], reading[SIZE], reading[ROLL] = x, y, max(new_size, 1.0), new_roll
+    reading[YAW] = said[layout.FACE_YAW] * units[layout.FACE_YAW]
+    reading[PITCH] = said[layout.FACE_PITCH] * units[layout.FACE_PITCH]
+    reading[SCORE] = said[layout.FACE_SCORE] * units[layout.FACE_SCORE]
+    moved = math.sqrt((x - centre.real) ** 2 + (y - centre.imag) ** 2 + (new_size - size) ** 2) / size
+    return reading[SCORE], max(moved, 0.7 * abs(new_roll - roll))
+
+
+@entry(int8[:, ::1], float64[::1], boolean, float64[::1])
+def take_eyes(outputs: Bytes, units: Doubles, blend: bool, reading: Reading) -> float:
+    """Move both eyes to an eye network's answer. Returns how far the further pupil moved, in face sizes.
+
+    With `blend`, lids and scores are averaged with the stage before, which saw more of the eye's surroundings.
+    """
+    size, moved = reading[SIZE], 0.0
+    axis = complex(size * math.cos(reading[ROLL]), size * math.sin(reading[ROLL]))
+    for index in range(2):
+        said, eye, side = outputs[index], (RIGHT, LEFT)[index], 1 - 2 * index
+        centre = complex(reading[eye + PUPIL], reading[eye + PUPIL + 1])
+        shift = _point(said, units, layout.EYE_PUPIL, side, axis)
+        _put(reading, eye + PUPIL, centre + shift)
+        _put(reading, eye + OUTER, centre + _point(said, units, layout.EYE_OUTER, side, axis))
+        _put(reading, eye + INNER, centre + _point(said, units, layout.EYE_INNER, side, axis))
+        for field, output in ((GAP, layout.EYE_GAP), (SEEN, layout.EYE_SCORE), (SHUT, layout.EYE_SHUT)):
+            value = said[output] * units[output]
+            reading[eye + field] = 0.6 * value + 0.4 * reading[eye + field] if blend else value
+        moved = max(moved, shift.real**2 + shift.imag**2)
+    return float(math.sqrt(moved) / size)

@@ -1,0 +1,27 @@
+"""What a method reads of one face in one frame: a flat array, so that kernels can pass it on for nothing."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_eyes.methods.geometry import Place
+
+Reading = NDArray[np.float64]
+
+# The face. Its first four values are a Place. SCORE is a logit.
+X, Y, SIZE, ROLL, YAW, PITCH, SCORE = range(7)
+# Each eye begins at RIGHT or LEFT. Points are x, y in the picture; SEEN and SHUT are logits.
+PUPIL, OUTER, INNER, GAP, SEEN, SHUT = 0, 2, 4, 6, 7, 8
+RIGHT, LEFT, LENGTH = 7, 16, 25
+
+
+def reading_at(place: Place) -> Reading:
+    """A reading that knows nothing yet but where to look."""
+    reading = np.full(LENGTH, np.nan)
+    reading[:YAW] = place
+    return reading
+
+
+def covers(reading: Reading, x: float, y: float, size: float) -> bool:
+    """Whether a face at this place would be the same face, or a part of it."""
+    own_x, own_y, own_size = reading[:ROLL].tolist()
+    return bool((x - own_x) ** 2 + (y - own_y) ** 2 < (0.9 * max(size, own_size)) ** 2)

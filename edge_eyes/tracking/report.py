@@ -1,0 +1,157 @@
+"""Turns a reading into the Face that users get."""
+
+import math
+
+import numpy as np
+from numba import float64
+from numpy.typing import NDArray
+
+from edge_eyes.errors import InputError
+from edge_eyes.methods.geometry import box_around
+from edge_eyes.methods.jit import entry, part
+from edge_eyes.methods.reading import (
+    GAP,
+    INNER,
+    LEFT,
+    OUTER,
+    PITCH,
+    PUPIL,
+    RIGHT,
+    ROLL,
+    SCORE,
+    SEEN,
+    SHUT,
+    SIZE,
+    YAW,
+    Reading,
+    X,
+    Y,
+)
+from edge_eyes.results import Eye, Face
+
+FIELD_OF_VIEW = 62.2  # degrees across the picture; a Camera Module 2's
+EYE_DISTANCE_MM = 63.0
+USUAL_GAP = 0.30  # between an open eye's lids, over its width
+SHUT_GAP = 0.06
+FIGURES = 36
+_EYE_FIGURES = 12
+_new = tuple.__new__  # twice as quick as a NamedTuple's own constructor
+
+
+def optics_for(height: int, width: int, field_of_view: float, eye_distance_mm: float) -> NDArray[np.float64]:
+    """What turns pixels into millimetres: the picture's centre, the focal length in pixels, and the eye distance."""
+    check_range("field_of_view", field_of_view, below=180)
+    check_range("eye_distance_mm", eye_distance_mm)
+    focal_length = width / 2 / math.tan(math.radians(field_of_view) / 2)
+    return np.array([(width - 1) / 2, (height - 1) / 2, focal_length, eye_distance_mm])
+
+
+def check_range(name: str, value: float | None, below: float = math.inf) -> None:
+    if value is not None and not (isinstance(value, (int, float, np.number)) and 0 < value < below):
+        limit = "" if below == math.inf else f" and below {below:g}"
+        raise InputError(f"{name} must be a number above 0{limit}, not {value!r}")
+
+
+def check_count(name: str, value: int) -> int:
+    if not (isinstance(value, (int, np.integer)) and value > 0):
+        raise InputError(f"{name} must be a whole number above 0, not {value!r}")
+    return value
+
+
+@part
+def _probability(logit: float) -> float:
+    return 1 / (1 + math.exp(-logit))
+
+
+@part
+def _work_out_eye(
+    reading: Reading, eye: int, other: int, open_gap: float, optics: NDArray[np.float64], out: Reading
+) -> None:
+    x, y = reading[eye + PUPIL], reading[eye + PUPIL + 1]
+    seen = _probability(reading[eye + SEEN])
+    if not (0 <= x + 0.5 <= 2 * optics[0] + 1 and 0 <= y + 0.5 <= 2 * optics[1] + 1):
+        seen = 0.0  # beyond the frame's edge
+    # Lids mostly move together, so the other eye settles a doubtful one. A wink is beyond doubt.
+    support = min(max(reading[other + SHUT], -3.0), 3.0) * _probability(reading[other + SEEN])
+    # It takes more to call eyes shut that are narrow anyway, or that look down.
+    caution = 12 * max(0.0, 0.26 - open_gap) + 0.06 * min(max(0.0, -8 - reading[PITCH]), 15.0)
+    shut = reading[eye + SHUT] + 0.4 * support - caution
+    out[0], out[1] = x, y
+    out[2] = min(max((reading[eye + GAP] - SHUT_GAP) / (open_gap - SHUT_GAP), 0.0), 1.0) * _probability(-shut)
+    out[3], out[4], out[5] = shut, seen * (1 - 0.8 * _probability(shut)), seen
+    inner_x, inner_y, outer_x, outer_y = (
+        reading[eye + INNER],
+        reading[eye + INNER + 1],
+        reading[eye + OUTER],
+        reading[eye + OUTER + 1],
+    )
+    out[6], out[7], out[8], out[9] = inner_x, inner_y, outer_x, outer_y
+    width = max(math.hypot(inner_x - outer_x, inner_y - outer_y), 1e-3)
+    off_x, off_y = (x - (inner_x + outer_x) / 2) / width, (y - (inner_y + outer_y) / 2) / width
+    cos, sin = math.cos(reading[ROLL]), math.sin(reading[ROLL])
+    out[10], out[11] = off_x * cos + off_y * sin, off_y * cos - off_x * sin
+
+
+@entry(float64[::1], float64, float64[::1], float64[::1])
+def work_out(reading: Reading, open_gap: float, optics: NDArray[np.float64], figures: NDArray[np.float64]) -> None:
+    """Fill figures (FIGURES,) with the right eye's, the left eye's and then the face's, as `to_face` unpacks them."""
+    _work_out_eye(reading, RIGHT, LEFT, open_gap, optics, figures[:_EYE_FIGURES])
+    _work_out_eye(reading, LEFT, RIGHT, open_gap, optics, figures[_EYE_FIGURES:])
+    face = figures[2 * _EYE_FIGURES :]
+    face[0] = _probability(reading[SCORE])
+    face[1], face[2], face[3], face[4] = box_around(reading[X], reading[Y], reading[SIZE])
+    right_x, right_y, left_x, left_y = reading[RIGHT], reading[RIGHT + 1], reading[LEFT], reading[LEFT + 1]
+    face[5], face[6], face[7] = (
+        reading[YAW],
+        reading[PITCH],
+        math.degrees(math.atan2(left_y - right_y, left_x - right_x)),
+    )
+    foreshortening = 1.0 if math.isnan(reading[YAW]) else math.cos(math.radians(reading[YAW]))
+    mm_per_pixel = optics[3] * foreshortening / max(math.hypot(left_x - right_x, left_y - right_y), 1.0)
+    face[8] = ((right_x + left_x) / 2 - optics[0]) * mm_per_pixel
+    face[9] = ((right_y + left_y) / 2 - optics[1]) * mm_per_pixel
+    face[10] = optics[2] * mm_per_pixel
+    face[11] = max(reading[RIGHT + GAP], reading[LEFT + GAP])
+    for index in range(len(figures)):
+        figures[index] = np.rint(figures[index] * 1000) / 1000  # more digits would only lengthen the output
+
+
+def to_eye(figures: list[float], shut_above: float) -> Eye:
+    x, y, openness, shut, confidence, seen, inner_x, inner_y, outer_x, outer_y, gaze_x, gaze_y = figures
+    if shut != shut:  # NaN: the method knows only the pupil
+        return Eye(x, y)
+    if seen < 0.5:
+        return Eye(x, y, confidence=confidence)
+    closed = shut > shut_above
+    gaze = None if closed else (gaze_x, gaze_y)
+    return _new(Eye, (x, y, openness, closed, confidence, (inner_x, inner_y), (outer_x, outer_y), gaze))
+
+
+def to_face(
+    face_id: int, right: Eye, left: Eye, figures: list[float], blink_rate: float | None, perclos: float | None
+) -> Face:
+    confidence, x, y, width, height, yaw, pitch, roll, across, down, away, _ = figures
+    return _new(
+        Face,
+        (
+            face_id,
+            confidence if confidence == confidence else None,
+            (x, y, width, height),
+            right,
+            left,
+            yaw if yaw == yaw else None,
+            pitch if pitch == pitch else None,
+            roll,
+            (across, down, away),
+            blink_rate,
+            perclos,
+        ),
+    )
+
+
+def still_face(face_id: int, reading: Reading, optics: NDArray[np.float64]) -> Face:
+    """A face with no past."""
+    scratch = np.empty(FIGURES)
+    work_out(reading, USUAL_GAP, optics, scratch)
+    figures = scratch.tolist()
+    return to_face(face_id, to_eye(figures[:12], 0.0), to_eye(figures[12:24], 0.0), figures[24:], None, None)

@@ -1,0 +1,70 @@
+"""One face, from frame to frame."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_eyes.methods.reading import ROLL, Reading
+from edge_eyes.results import Event, Face
+from edge_eyes.tracking.lids import Lids
+from edge_eyes.tracking.report import FIGURES, to_eye, to_face, work_out
+from edge_eyes.tracking.smoothing import smooth
+
+STAYS_SHUT = -1.0  # the logit down to which a shut eye stays so; an open one shuts at 0
+
+
+class Track:
+    def __init__(self, face_id: int, reading: Reading, lids: Lids) -> None:
+        self.id, self.reading, self.lids = face_id, reading, lids
+        self.steady = reading.copy()  # smoothed; a failed look leaves it where the face was last seen
+        self.is_fresh = True
+        self.lost_at = 0.0
+        self._lags, self._figures = np.zeros(4), np.zeros(FIGURES)
+        self._right_closed: bool | None = None
+        self._left_closed: bool | None = None
+        self._closed: bool | None = None
+        self._pitch: float | None = None
+
+    def report(
+        self, time: float, elapsed: float, smoothing: float, optics: NDArray[np.float64], events: list[Event]
+    ) -> Face:
+        """Take in this frame's reading."""
+        lids = self.lids
+        smooth(self.reading, elapsed, 0.0 if self.is_fresh else smoothing, self._lags, self.steady)
+        self.is_fresh = False
+        work_out(self.steady, lids.open_gap, optics, self._figures)
+        figures = self._figures.tolist()
+        right = to_eye(figures[:12], STAYS_SHUT if self._right_closed else 0.0)
+        left = to_eye(figures[12:24], STAYS_SHUT if self._left_closed else 0.0)
+        right_closed = self._right_closed = right.closed
+        left_closed = self._left_closed = left.closed
+        if right_closed is None and left_closed is None:
+            self._closed = None
+            lids.interrupt()
+        else:
+            # Every eye in sight must be shut, so a wink is not a closure.
+            closed = self._closed = right_closed is not False and left_closed is not False
+            shut = (
+                figures[15]
+                if right_closed is None
+                else figures[3]
+                if left_closed is None
+                else min(figures[3], figures[15])
+            )
+            lids.update(time, closed, shut, figures[-1], events)
+        face = to_face(self.id, right, left, figures[24:], lids.blink_rate, lids.perclos)
+        self._pitch = face.pitch
+        return face
+
+    def lose(self, time: float) -> None:
+        self.lost_at, self.is_fresh = time, True
+        self.lids.interrupt()
+
+    def farewell(self, time: float) -> Event:
+        return Event("face_lost", time, self.id, closed=self._closed, pitch=self._pitch)
+
+    def distance_to(self, reading: Reading) -> float:
+        """Below 1 for a face of like place and size."""
+        x, y, size = self.steady[:ROLL].tolist()
+        other_x, other_y, other_size = reading[:ROLL].tolist()
+        apart = ((x - other_x) ** 2 + (y - other_y) ** 2) ** 0.5 / (2 * size)
+        return float(apart if 1 / 1.45 < other_size / size < 1.45 else 1 + apart)

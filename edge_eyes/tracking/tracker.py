@@ -1,0 +1,217 @@
+"""Follows faces from frame to frame, and keeps their ids."""
+
+import math
+import time
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from edge_eyes.errors import InputError
+from edge_eyes.methods.reader import Reader, checked_boxes, least_eye_distance
+from edge_eyes.methods.reading import SIZE, Reading, X, Y, covers
+from edge_eyes.methods.registry import Model, choose_bundle
+from edge_eyes.methods.sampling import with_channels
+from edge_eyes.picture import Picture, as_picture
+from edge_eyes.results import Event, Face
+from edge_eyes.tracking.lids import Lids
+from edge_eyes.tracking.lookout import TAKEOVER_SIZE, Lookout
+from edge_eyes.tracking.report import EYE_DISTANCE_MM, FIELD_OF_VIEW, check_count, check_range, optics_for
+from edge_eyes.tracking.track import Track
+
+ID_KEPT_FOR = 0.5  # seconds
+LONGEST_GAP = 2.0  # between frames, for smoothing and blink timing to carry on
+USUAL_STEP = 1 / 30
+
+
+class Tracker:
+    """Belongs to one thread, and keeps no reference to a frame. docs/python.md explains the settings."""
+
+    def __init__(
+        self,
+        max_faces: int = 1,
+        *,
+        method: str | None = None,
+        detector: str = "builtin",
+        model: Model | None = None,
+        min_eye_distance: float | None = None,
+        smoothing: float = 1.0,
+        field_of_view: float = FIELD_OF_VIEW,
+        eye_distance_mm: float = EYE_DISTANCE_MM,
+        perclos_window: float = 60.0,
+        eyes_shut_after: float = 1.5,
+    ) -> None:
+        check_count("max_faces", max_faces)
+        check_range("min_eye_distance", min_eye_distance)
+        check_range("smoothing", smoothing or None)
+        check_range("perclos_window", perclos_window)
+        check_range("eyes_shut_after", eyes_shut_after)
+        self._max_faces, self._min_eye_distance, self._smoothing = max_faces, min_eye_distance, float(smoothing)
+        self._eye_distance_mm, self._lid_settings = eye_distance_mm, (perclos_window, eyes_shut_after)
+        self._shape = (1, 1)
+        self.field_of_view = field_of_view
+        self._use(Reader(choose_bundle(method, model), detector))
+        self._lookout = Lookout(1, 1, 14.0)
+        self._held: list[Track] = []
+        self._lost: list[Track] = []
+        self._last_id = 0
+        self._time: float | None = None
+        self._clock = 0.0  # never jumps, whatever the timestamps do
+        self.events: list[Event] = []
+        self.state: Literal["tracking", "searching", "idle"] = "idle"
+
+    @property
+    def field_of_view(self) -> float:
+        return self._field_of_view
+
+    @field_of_view.setter
+    def field_of_view(self, degrees: float) -> None:
+        self._optics = optics_for(*self._shape, degrees, self._eye_distance_mm)
+        self._field_of_view = degrees
+
+    def use_model(self, model: Model) -> None:
+        """Change to another model of the same method, keeping every face. A bad one raises and changes nothing."""
+        self._use(Reader(choose_bundle(self.method, model), self._reader.detector))
+
+    def update(
+        self, frame: Any, timestamp: float | None = None, *, boxes: Iterable[Iterable[float]] | None = None
+    ) -> list[Face]:
+        """The faces in this frame, largest first. `timestamp` is in seconds; `boxes` take the place of searching."""
+        pixels = with_channels(as_picture(frame))
+        given = None if boxes is None else list(checked_boxes(boxes))
+        now = time.monotonic() if timestamp is None else _checked_time(timestamp)
+        events = self.events = []
+        elapsed = self._advance(now, timestamp is None)
+        if pixels.shape[:2] != self._shape:
+            self._resize(*pixels.shape[:2])
+        reader = self._reader
+        if given is not None:
+            self._match(reader.read_boxes(pixels, given, self._max_faces), now)
+            self.state = "tracking" if self._held else "idle"
+        elif reader.can_follow:
+            self._follow(pixels, now)
+            if len(self._held) < self._max_faces:
+                self._search(pixels, now, elapsed)
+            else:
+                self.state = "tracking"
+                if self._clock >= self._lookout.takeover_at:
+                    self._offer_takeover(pixels, now)
+        else:
+            self._match(reader.search(pixels, self._lookout.least_size, self._max_faces), now)
+            self.state = "tracking" if self._held else "searching"
+        faces = []
+        for track in self._held:
+            faces.append(track.report(now, elapsed, self._smoothing, self._optics, events))
+        if len(faces) > 1:
+            faces.sort(key=lambda face: -face.box[2])
+        return faces
+
+    def lose_faces(self, timestamp: float) -> list[Event]:
+        """End every track, for the camera is gone."""
+        self.events = [track.farewell(timestamp) for track in self._held + self._lost]
+        self._held, self._lost = [], []
+        self._lookout.hurry()
+        return self.events
+
+    def _use(self, reader: Reader) -> None:
+        self._reader, self.needs_colour = reader, reader.needs_colour
+        self.method, self.model = reader.bundle.method, reader.bundle.version
+
+    def _advance(self, now: float, is_untimed: bool) -> float:
+        """Let time pass, and return the step that smoothing should take."""
+        elapsed = 0.0 if self._time is None else now - self._time
+        self._time = now
+        if not 0 <= elapsed <= LONGEST_GAP:
+            for track in self._held:
+                track.is_fresh = True
+                track.lids.restart()
+            self._lookout.hurry()
+            elapsed = LONGEST_GAP
+        if self._lost:
+            ended = [t for t in self._lost if elapsed == LONGEST_GAP or now - t.lost_at > ID_KEPT_FOR + 1e-6]
+            self.events += [track.farewell(now) for track in ended]
+            self._lost = [track for track in self._lost if track not in ended]
+        if elapsed == 0 or (is_untimed and elapsed < USUAL_STEP):
+            elapsed = USUAL_STEP
+        self._clock += elapsed
+        return elapsed
+
+    def _resize(self, height: int, width: int) -> None:
+        zoom = width / self._shape[1]
+        for track in self._held + self._lost:
+            track.reading[: SIZE + 1] *= zoom
+            track.steady[: SIZE + 1] *= zoom
+            track.is_fresh = True
+        self._shape = (height, width)
+        self._optics = optics_for(height, width, self._field_of_view, self._eye_distance_mm)
+        self._lookout = Lookout(height, width, least_eye_distance(height, width, self._min_eye_distance))
+
+    def _follow(self, pixels: Picture, now: float) -> None:
+        kept: list[Track] = []
+        for track in self._held:
+            # Two tracks can slide onto one face, and the older keeps it.
+            if self._reader.follow(pixels, track.reading) and not (kept and _doubles(track.reading, kept)):
+                kept.append(track)
+            else:
+                self._let_go(track, now)
+                self._lookout.hurry()
+        self._held = kept
+
+    def _search(self, pixels: Picture, now: float, elapsed: float) -> None:
+        lookout = self._lookout
+        strips = lookout.strips_for(pixels, self._clock, elapsed)
+        self.state = "searching" if strips else "tracking" if self._held else "idle"
+        if strips:
+            held, room = [track.reading for track in self._held], self._max_faces - len(self._held)
+            hints = [track.steady for track in self._lost]
+            self._admit(self._reader.search(pixels, lookout.least_size, room, held, strips, hints), now)
+
+    def _offer_takeover(self, pixels: Picture, now: float) -> None:
+        smallest = min(self._held, key=lambda track: float(track.reading[SIZE]))
+        size, held = smallest.reading[SIZE], [track.reading for track in self._held]
+        strips = self._lookout.strips_for_takeover(self._clock, size)
+        larger = self._reader.search(pixels, TAKEOVER_SIZE * size, 1, held, strips)
+        if larger and larger[0][SIZE] >= TAKEOVER_SIZE * size:
+            self._held.remove(smallest)
+            self._let_go(smallest, now)
+            self._admit(larger, now)
+
+    def _match(self, readings: list[Reading], now: float) -> None:
+        """Pair faces that were found afresh with the held ones."""
+        before, self._held = self._held, []
+        readings = self._resume(before, readings)
+        for track in before:
+            self._let_go(track, now)
+        self._admit(readings, now)
+
+    def _admit(self, readings: list[Reading], now: float) -> None:
+        for reading in self._resume(self._lost, readings):
+            self._last_id += 1
+            self._held.append(Track(self._last_id, reading, Lids(self._last_id, *self._lid_settings)))
+            self.events.append(Event("face_found", now, self._last_id))
+
+    def _resume(self, tracks: list[Track], readings: list[Reading]) -> list[Reading]:
+        """Move tracks from the list to the held ones, the nearest pair first. Returns the readings left over."""
+        spare = dict(enumerate(readings))
+        pairs = [(track.distance_to(reading), index, track) for index, reading in spare.items() for track in tracks]
+        for distance, index, track in sorted(pairs, key=lambda pair: pair[0]):
+            if distance < 1 and index in spare and track in tracks:
+                track.reading = spare.pop(index)
+                tracks.remove(track)
+                self._held.append(track)
+        return list(spare.values())
+
+    def _let_go(self, track: Track, now: float) -> None:
+        track.lose(now)
+        self._lost.append(track)
+
+
+def _doubles(reading: Reading, tracks: list[Track]) -> bool:
+    return any(covers(track.reading, reading[X], reading[Y], reading[SIZE]) for track in tracks)
+
+
+def _checked_time(timestamp: Any) -> float:
+    try:
+        if math.isfinite(timestamp):
+            return float(timestamp)
+    except TypeError:
+        pass
+    raise InputError(f"a timestamp is a number of seconds, not {timestamp!r}")
