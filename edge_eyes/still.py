@@ -11,7 +11,7 @@ from edge_eyes.methods.reader import Reader, checked_boxes, least_eye_distance
 from edge_eyes.methods.registry import Model, choose_bundle
 from edge_eyes.methods.sampling import with_channels
 from edge_eyes.models.bundle import MANIFEST
-from edge_eyes.picture import as_picture
+from edge_eyes.picture import Picture, as_picture
 from edge_eyes.results import Face
 from edge_eyes.tracking.report import EYE_DISTANCE_MM, FIELD_OF_VIEW, check_count, check_range, optics_for, still_face
 
@@ -39,7 +39,19 @@ def locate(
         from edge_eyes.sources.images import read_picture
 
         image = read_picture(Path(image))
-    pixels = with_channels(as_picture(image))
+    return faces_in(reader, as_picture(image), room, boxes, min_eye_distance, field_of_view, eye_distance_mm)
+
+
+def faces_in(
+    reader: Reader,
+    picture: Picture,
+    room: float,
+    boxes: Iterable[Iterable[float]] | None = None,
+    min_eye_distance: float | None = None,
+    field_of_view: float = FIELD_OF_VIEW,
+    eye_distance_mm: float = EYE_DISTANCE_MM,
+) -> list[Face]:
+    pixels = with_channels(picture)
     height, width = pixels.shape[:2]
     optics = optics_for(height, width, field_of_view, eye_distance_mm)
     if boxes is None:

@@ -19,7 +19,10 @@ OPERATOR_VERSIONS = {
 
 
 class Layer(NamedTuple):
-    """Dense if weights are (outputs, inputs); an unpadded convolution if (outputs, rows, columns, inputs)."""
+    """Dense if weights are (outputs, inputs); an unpadded convolution if (outputs, rows, columns, inputs).
+
+    As in TFLite, a dense layer with inputs for two rows of its batch joins them into one.
+    """
 
     weights: Array
     bias: Array
@@ -29,7 +32,7 @@ class Layer(NamedTuple):
     def weigh(self, values: Array) -> Array:
         """The layer before its activation, on (batch, inputs) or (batch, rows, columns, inputs)."""
         if self.weights.ndim == 2:
-            return np.asarray(values.reshape(len(values), -1) @ self.weights.T + self.bias)
+            return np.asarray(values.reshape(-1, self.weights.shape[1]) @ self.weights.T + self.bias)
         windows = sliding_window_view(values, self.weights.shape[1:3], axis=(1, 2))[:, :: self.stride, :: self.stride]
         return np.asarray(np.tensordot(windows, self.weights, axes=((4, 5, 3), (1, 2, 3))) + self.bias)
 
@@ -52,7 +55,7 @@ def export_int8(layers: Sequence[Layer], samples: Array, batch: int = 1, output_
     for layer in layers:
         weighed = layer.weigh(values)
         values = layer.activate(weighed)
-        shape = (batch, *values.shape[1:])
+        shape = (batch * len(values) // len(samples), *values.shape[1:])
         # Beyond +-3.2, tanh is within half a step of its limit.
         stored = weighed.clip(-3.2, 3.2) if layer.activation == "tanh" else values
         steps = (output_limit / 127, 0) if output_limit and layer is layers[-1] else _calibrate(stored)

@@ -37,13 +37,26 @@ Doubles = NDArray[np.float64]
 _MATRIX = float32[:, ::1]
 
 
+@part
+def describe_views(
+    pixels: Picture, reading: Reading, pitch: float, patch: Floats, plan: DctPlan, features: Floats
+) -> None:
+    """Fill features (1, n) from the face, or features (2, n) from the right eye and the mirrored left one."""
+    step = pitch * reading[SIZE]
+    step_x, step_y = step * math.cos(reading[ROLL]), step * math.sin(reading[ROLL])
+    for index in range(len(features)):
+        centre = X if len(features) == 1 else (RIGHT, LEFT)[index] + PUPIL
+        sample_patch(pixels, reading[centre], reading[centre + 1], step_x, step_y, index == 1, patch)
+        describe(patch, plan, features[index])
+
+
 @entry(
     int8[:, ::1],
     float64,
     float64,
     float64,
     _MATRIX,
-    float32[::1],
+    _MATRIX,
     *[_MATRIX] * 4,
     uint32[:, ::1],
     float32[::1],
@@ -66,18 +79,10 @@ def look(
     pixels: Picture,
     reading: Reading,
 ) -> None:
-    """Fill inputs (1, n) from the face, or inputs (2, n) from the right eye and the mirrored left one.
-
-    The DCT's plan comes in pieces, since Numba takes a microsecond to recognise a tuple.
-    """
-    plan = DctPlan(down, across, half_done, spectrum, kept, gains)
-    step = pitch * reading[SIZE]
-    step_x, step_y = step * math.cos(reading[ROLL]), step * math.sin(reading[ROLL])
+    """Fill a network's inputs (batch, n). The DCT's plan comes in pieces, since Numba is slow to recognise a tuple."""
+    describe_views(pixels, reading, pitch, patch, DctPlan(down, across, half_done, spectrum, kept, gains), features)
     for index in range(len(inputs)):
-        centre = X if len(inputs) == 1 else (RIGHT, LEFT)[index] + PUPIL
-        sample_patch(pixels, reading[centre], reading[centre + 1], step_x, step_y, index == 1, patch)
-        describe(patch, plan, features)
-        quantise(features, scale, zero_point, inputs[index])
+        quantise(features[index], scale, zero_point, inputs[index])
 
 
 @part
@@ -110,23 +115,20 @@ def take_face(outputs: Bytes, units: Doubles, reading: Reading) -> tuple[float, 
     return reading[SCORE], max(moved, 0.7 * abs(new_roll - roll))
 
 
-@entry(int8[:, ::1], float64[::1], boolean, float64[::1])
-def take_eyes(outputs: Bytes, units: Doubles, blend: bool, reading: Reading) -> float:
-    """Move both eyes to an eye network's answer. Returns how far the further pupil moved, in face sizes.
+@entry(int8[:, ::1], float64[::1], float64, boolean, float64[::1])
+def take_eyes(outputs: Bytes, units: Doubles, shut_above: float, blend: bool, reading: Reading) -> None:
+    """Move both eyes to an eye network's answer.
 
     With `blend`, lids and scores are averaged with the stage before, which saw more of the eye's surroundings.
     """
-    size, moved = reading[SIZE], 0.0
+    size = reading[SIZE]
     axis = complex(size * math.cos(reading[ROLL]), size * math.sin(reading[ROLL]))
     for index in range(2):
         said, eye, side = outputs[index], (RIGHT, LEFT)[index], 1 - 2 * index
         centre = complex(reading[eye + PUPIL], reading[eye + PUPIL + 1])
-        shift = _point(said, units, layout.EYE_PUPIL, side, axis)
-        _put(reading, eye + PUPIL, centre + shift)
+        _put(reading, eye + PUPIL, centre + _point(said, units, layout.EYE_PUPIL, side, axis))
         _put(reading, eye + OUTER, centre + _point(said, units, layout.EYE_OUTER, side, axis))
         _put(reading, eye + INNER, centre + _point(said, units, layout.EYE_INNER, side, axis))
         for field, output in ((GAP, layout.EYE_GAP), (SEEN, layout.EYE_SCORE), (SHUT, layout.EYE_SHUT)):
-            value = said[output] * units[output]
+            value = said[output] * units[output] - (shut_above if field == SHUT else 0)
             reading[eye + field] = 0.6 * value + 0.4 * reading[eye + field] if blend else value
-        moved = max(moved, shift.real**2 + shift.imag**2)
-    return float(math.sqrt(moved) / size)

@@ -62,17 +62,22 @@ def lower_lid(portrait: Portrait, side: int, share: float, random: Generator) ->
     eye.paint(float(np.percentile(warped, 65)), lid * random.uniform(0.2, 0.9) * share)
     eye.points[UPPER] += (new_upper - eye.upper) * eye.below
     eye.points[LOWER] -= rise * eye.below
-    if share > 0.9:  # labels put a shut eye's pupil just above the line of the lashes
-        eye.points[PUPIL] = (eye.points[PUPIL] + eye.centre + new_upper * eye.below) / 2
+
+
+def centre_shut_pupils(portrait: Portrait) -> None:
+    """Nobody can see a shut eye's pupil. By convention it is midway between the corners, on the line of the lashes."""
+    for points in (portrait.points[side] for side in np.flatnonzero(portrait.gaps < 0.08)):
+        points[PUPIL] = points[[OUTER, INNER]].mean(axis=0)
+        points[PUPIL, 1] += 0.6 * (points[UPPER, 1] - points[PUPIL, 1])
 
 
 def repaint_irises(portrait: Portrait, random: Generator) -> None:
     """Draw both irises at a known place, which teaches glances and gives labels without a labeller's error."""
     glance, lift = np.clip(random.normal(0, 0.28), -0.62, 0.62), random.normal(0, 0.12)
     radius, softness = random.uniform(0.082, 0.108), random.uniform(1.0, 2.4)
-    night = random.random() < 0.3  # under infrared every iris is pale, and a pupil on the lamp's axis glows
+    night = random.random() < 0.25  # under infrared every iris is pale, and a pupil on the lamp's axis glows
     iris_tone = random.uniform(0.4, 0.85) if night else random.uniform(0, 0.75) ** 2
-    pupil_tone = random.uniform(0.9, 1.8) if night and random.random() < 0.4 else 0.0
+    pupil_tone = random.uniform(0.9, 1.6) if night and random.random() < 0.3 else 0.0
     pupil_radius, whiteness = random.uniform(0.3, 0.65), random.uniform(0.7, 1.15)
     glint, glint_strength = random.normal(0, 0.3, 2), max(0.0, random.uniform(-0.8, 1.2)) + night * 0.5
     for side in (0, 1):
@@ -96,25 +101,74 @@ def repaint_irises(portrait: Portrait, random: Generator) -> None:
 
 
 def add_glasses(portrait: Portrait, dark: bool, random: Generator) -> None:
-    width, height, power = random.uniform(0.34, 0.45), random.uniform(0.18, 0.36), random.uniform(2, 4.5)
-    drop, rim = random.uniform(-0.05, 0.13), random.uniform(0.012, 0.06)
-    rim_colour, rim_cover = random.uniform(0, 1) ** 3 * 255, random.uniform(0.4, 1)
-    glare, glare_size = random.normal(0, 0.14, 2), random.uniform(0.02, 0.13, 2)
-    glare_cover, lens_colour = max(0.0, random.uniform(-0.5, 0.9)), random.uniform(0, 45)
+    width, height, power = random.uniform(0.3, 0.45), random.uniform(0.12, 0.34), random.uniform(2, 4.5)
+    drop = (
+        random.uniform(-0.05, 0.13) if dark or random.random() < 0.75 else height * random.uniform(0.6, 1.2)
+    )  # slipped
+    rim = 0.01 + 0.05 * random.random() ** 2
+    rim_colour, rim_cover = random.uniform(0, 1) ** 3 * 255, min(1, random.uniform(0.3, 1.3))
+    lens_colour, lens_cover = random.uniform(0, 45), random.uniform(0.95, 1)
+    if not dark:  # a clear lens mirrors the room, which veils the eye
+        lens_colour, lens_cover = portrait.picture.mean() * random.uniform(0.6, 1.7), max(0, random.uniform(-0.4, 0.55))
+    shine, softness = random.uniform(-0.5, 1), random.uniform(1, 2)
+    turn = np.sin(np.radians(np.nan_to_num(portrait.yaw)))  # lenses stand before the eyes, and swing further
+    lower_rim = random.choice([1.0, 0.3], p=[0.7, 0.3])
+    hinge_drop, arm, arm_slope = (
+        drop - height * random.uniform(0.3, 0.9),
+        rim * random.uniform(1, 2.5),
+        random.normal(0, 0.15),
+    )
     for side in (0, 1):
-        eye = _Eye(portrait, side, reach=0.56)
+        eye = _Eye(portrait, side, reach=0.8)
         size = eye.size
+        eye.u -= 0.2 * turn * size
         across = width * min(size, eye.half_width / 0.2)
-        lens = eye.disc(0, drop * size, across, height * size, 1.2, power)
-        if dark:
-            eye.paint(lens_colour, lens * random.uniform(0.95, 1))
-        outside = eye.disc(0, drop * size, across + rim * size, (height + rim) * size, 1.2, power)
-        eye.paint(rim_colour, (outside - lens) * rim_cover)
-        spot = (glare + random.normal(0, 0.04, 2)) * size
-        shine = eye.disc(spot[0], spot[1], glare_size[0] * size, glare_size[1] * size, random.uniform(1, 5), power)
-        eye.paint(255.0, shine * lens * glare_cover)
-    if dark:
+        lens = eye.disc(0, drop * size, across, height * size, softness, power)
+        frame = eye.disc(0, drop * size, across + rim * size, (height + rim) * size, softness, power) - lens
+        frame *= np.where(eye.v > (drop - height / 3) * size, lower_rim, 1)
+        outwards = eye.u * (2 * side - 1) - across
+        reach = size * max(0.08, 0.12 + 0.9 * turn * (1 - 2 * side))
+        temple = (
+            _ramp(arm * size / 2 - np.abs(eye.v - hinge_drop * size - arm_slope * outwards), softness)
+            * (outwards > 0)
+            * (outwards < reach)
+        )
+        bridge = _ramp(rim * size / 2 - np.abs(eye.v - hinge_drop * size), softness) * (
+            np.abs(outwards + 2 * across + 0.08 * size) < 0.08 * size
+        )
+        frame = np.maximum(frame, temple + bridge)
+        eye.paint(lens_colour, lens * lens_cover)
+        eye.paint(rim_colour, frame * rim_cover)
+        if shine > 0:  # metal catches the light along parts of the rim
+            eye.paint(255.0, frame * shine * _blotches(eye, 5, random))
+    if dark and height > 0.17:
         portrait.hidden = np.ones(2)
+    elif dark:
+        portrait.hidden = np.full(2, np.nan)
+
+
+def add_glare(portrait: Portrait, random: Generator) -> None:
+    """Lamps and windows mirrored in spectacles: alike in both lenses, and easily taken for glints or bright pupils."""
+    count = int(random.integers(1, 6))
+    places = random.normal((0, -0.03), (0.17, 0.11), (count, 2))
+    extents = np.exp(random.uniform(np.log(0.015), np.log((0.13, 0.08)), (count, 2))) * (2 if count == 1 else 1)
+    covers, apart = random.uniform(0.25, 1, count), random.normal(0, 0.06, 2)
+    colour = min(255.0, portrait.picture.mean() * random.uniform(1.6, 4))
+    for side in (0, 1):
+        eye = _Eye(portrait, side, reach=0.48)
+        eye.v += eye.u * random.normal(0, 0.35)
+        spots = (places + apart * side + random.normal(0, 0.02, (count, 2))) * eye.size
+        shine = np.zeros_like(eye.u)
+        for (u, v), (width, height), cover in zip(spots, extents * eye.size, covers, strict=True):
+            if random.random() < 0.85:
+                shine = np.maximum(
+                    shine, cover * eye.disc(u, v, width, height, random.uniform(1, 3.5), random.choice([2, 4]))
+                )
+        eye.paint(colour, shine * (0.5 + 0.5 * _blotches(eye, 16, random)))
+
+
+def _blotches(eye: _Eye, cells: int, random: Generator) -> Array:
+    return np.asarray(cv2.resize(random.normal(0.5, 1.2, (cells, cells)), eye.u.shape[::-1]).clip(0, 1))
 
 
 def add_cover(portrait: Portrait, texture: Picture, random: Generator) -> None:

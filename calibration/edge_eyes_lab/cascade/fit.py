@@ -13,7 +13,10 @@ from edge_eyes_lab.cascade.net import Net
 MINE_EVERY, SAVE_EVERY = 16, 500
 
 
-def fit(net: Net, lesson: Lesson, steps: int, peak_rate: float, seed: int, checkpoint: Path) -> None:
+def fit(
+    net: Net, lesson: Lesson, steps: int, peak_rate: float, seed: int, checkpoint: Path, teacher: Net | None = None
+) -> None:
+    """The `teacher` supplies the answers that the labels do not."""
     weights = [parameter for parameter in net.parameters() if parameter.ndim > 1]
     others = [parameter for parameter in net.parameters() if parameter.ndim == 1]
     groups = [{"params": weights, "weight_decay": 0.05}, {"params": others, "weight_decay": 0.0}]
@@ -32,7 +35,8 @@ def fit(net: Net, lesson: Lesson, steps: int, peak_rate: float, seed: int, check
                 lesson.mine(net.predict, random)
             for group in optimiser.param_groups:
                 group["lr"] = peak_rate * min((step + 1) / (0.05 * steps), (steps - step) / (0.95 * steps))
-            loss = _loss(net, lesson, lesson.batch(random))
+            batch = lesson.batch(random)
+            loss = _loss(net, lesson, _completed(batch, lesson, teacher) if teacher else batch)
             optimiser.zero_grad()
             torch.autograd.backward(loss)
             optimiser.step()
@@ -41,6 +45,15 @@ def fit(net: Net, lesson: Lesson, steps: int, peak_rate: float, seed: int, check
                 state = {"net": net.state_dict(), "optimiser": optimiser.state_dict(), "done": step + 1}
                 torch.save({**state, "hard": torch.from_numpy(lesson.hard)}, checkpoint.with_suffix(".part"))
                 checkpoint.with_suffix(".part").replace(checkpoint)
+
+
+def _completed(batch: Batch, lesson: Lesson, teacher: Net) -> Batch:
+    taught, logits = teacher.predict(batch.inputs), list(lesson.logits)
+    taught[:, logits] = 1 / (1 + np.exp(-taught[:, logits].clip(-30, 30)))
+    weights = 1 / teacher.units.numpy()
+    weights[logits] = 1
+    unknown = (batch.weights == 0) & (batch.answers[:, :1] > 0)
+    return Batch(batch.inputs, np.where(unknown, taught, batch.answers), np.where(unknown, weights, batch.weights))
 
 
 def _loss(net: Net, lesson: Lesson, batch: Batch) -> torch.Tensor:

@@ -158,11 +158,14 @@ class EyeLesson(Lesson):
 
     def batch(self, random: Generator) -> Batch:
         count = 240
-        faces, cuts = self._on_faces(count, random)
-        sides = cuts[:, MIRRORED].astype(int)  # a left eye is mirrored into a right one
+        faces, cuts = self._on_faces(count // 2, random)
+        # Eyes come in pairs, in either order, and a left eye is mirrored into a right one.
+        faces, cuts = faces.repeat(2), _shake(cuts, 0, 0.06, 0.06, random).repeat(2, axis=0)
+        cuts[1::2, MIRRORED] = 1 - cuts[1::2, MIRRORED]
+        sides = cuts[:, MIRRORED].astype(int)
         points = self.scenes.points[faces, sides]
         cuts[:, [X, Y]] = points[:, PUPIL]
-        cuts = _shake(cuts, self.spread * random.choice([1.0, 2.0], (count, 1), p=[0.75, 0.25]), 0.07, 0.07, random)
+        cuts = _shake(cuts, self.spread * random.choice([1.0, 2.0], (count, 1), p=[0.75, 0.25]), 0, 0, random)
         gaps, hidden = self.scenes.gaps[faces, sides], self.scenes.hidden[faces, sides]
         in_sight, outlined = np.where(hidden == 1, 0, 1), np.isfinite(gaps)
         marks = seen_from(cuts, points[:, [PUPIL, OUTER, INNER]]).reshape(count, -1)

@@ -8,7 +8,7 @@ from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval, fuse_linear_bn_eval
 
 from edge_eyes_lab.cascade.portraits import Array
-from edge_eyes_lab.cascade.recipe import Recipe
+from edge_eyes_lab.cascade.recipe import JOIN, Recipe
 from edge_eyes_lab.tflite import Layer
 
 # bfloat16 halves the time where the CPU has it, and is far slower where it has not.
@@ -31,7 +31,7 @@ class Net(nn.Module):
             for step, norm in zip(self.steps, self.norms, strict=False):
                 values = torch.relu_(norm(step(_fit(values, step))))
         values = self.steps[-1](_fit(values.float(), self.steps[-1]))
-        return (values.permute(0, 2, 3, 1) if values.ndim == 4 else values) * self.units
+        return (values.permute(0, 2, 3, 1) if values.ndim == 4 else values.reshape(-1, len(self.units))) * self.units
 
     def predict(self, values: Array) -> Array:
         was_training = self.training
@@ -61,11 +61,14 @@ class Net(nn.Module):
 
 def random_layers(recipe: Recipe, random: np.random.Generator) -> list[Layer]:
     values = np.zeros((1, *recipe.view.input_shape), np.float32)
-    outputs = len(recipe.view.units)
+    outputs = len(recipe.view.units) * (2 if JOIN in recipe.hidden else 1)
     # A network of convolutions alone ends in one, so that it can slide over a whole picture.
     last = outputs if isinstance(recipe.hidden[-1], int) else (outputs, 1, 1)
     layers = []
     for step in (*recipe.hidden, last):
+        if step == JOIN:
+            values = np.tile(values.reshape(1, -1), 2)
+            continue
         shape = (step, values.size) if isinstance(step, int) else (step[0], step[1], step[1], values.shape[-1])
         weights = random.normal(0, np.prod(shape[1:]) ** -0.5, shape).astype(np.float32)
         layers.append(Layer(weights, np.zeros(shape[0], np.float32), "relu", 1 if isinstance(step, int) else step[2]))
@@ -92,4 +95,6 @@ def _norm_for(layer: Layer) -> nn.Module:
 
 
 def _fit(values: torch.Tensor, step: nn.Module) -> torch.Tensor:
-    return values.permute(0, 2, 3, 1).flatten(1) if isinstance(step, nn.Linear) and values.ndim == 4 else values
+    if not isinstance(step, nn.Linear):
+        return values
+    return (values.permute(0, 2, 3, 1) if values.ndim == 4 else values).reshape(-1, step.in_features)

@@ -2,15 +2,21 @@
 
 from typing import NamedTuple
 
-from edge_eyes.methods.layout import View
+from edge_eyes.methods.layout import Thresholds, View
 
 
 class Recipe(NamedTuple):
     view: View
     hidden: tuple[int | tuple[int, int, int], ...]  # a dense layer's units, or a convolution's (channels, size, stride)
     steps: int
+    rate: float = 4e-3  # the peak learning rate
 
 
+SCENES = 140_000
+FINE_TUNING_SHARE, FINE_TUNING_RATE = 0.05, 1e-4
+EYE_SPREADS = {"coarse": 0.055, "fine": 0.025}  # the usual error of the stage before, in face sizes
+THRESHOLDS = Thresholds(propose=-1.0, dismiss=-4.0, keep=-1.0, accept=2.0, shut=-1.0)
+JOIN = 0  # in `hidden`: the layers after it see both eyes at once
 LOGIT = 12.0
 RECIPES = {
     "finder": Recipe(

@@ -70,9 +70,9 @@ def render_scene(original: Portrait, backdrop: Picture, random: Generator) -> Po
     size = portrait.place.size
     down = 1.0 if random.random() < 0.4 else min(1.0, np.exp(random.uniform(np.log(13), np.log(60))) / size)
     across = down
-    if abs(portrait.yaw) > 18 and random.random() < 0.4:  # a narrower face passes for one turned further
-        across, portrait.yaw = down * random.uniform(0.7, 0.95), np.nan
-    elif abs(portrait.pitch) > 12 and random.random() < 0.2:
+    if abs(portrait.yaw) > 16 and random.random() < 0.45:
+        _turn_further(portrait, random)
+    elif abs(portrait.pitch) > 12 and random.random() < 0.2:  # a shorter face passes for one tilted further
         down, portrait.pitch = down * random.uniform(0.75, 0.95), np.nan
     portrait.picture, portrait.points = shrink(portrait.picture, across, down, portrait.points)
     portrait.picture = _photograph(portrait.picture, size * down, random)
@@ -82,7 +82,7 @@ def render_scene(original: Portrait, backdrop: Picture, random: Generator) -> Po
 def _rarity(portrait: Portrait) -> float:
     """Turned and tilted heads and shut eyes are few in photographs, and common before a camera."""
     turned, tilted = abs(portrait.yaw), abs(portrait.pitch + 4)
-    return float(1 + (turned > 22) + 2 * (turned > 32) + (tilted > 20) + (portrait.gaps.max() < 0.09))
+    return float(1 + (turned > 22) + 3 * (turned > 32) + (tilted > 20) + (portrait.gaps.max() < 0.09))
 
 
 def _edit_eyes(portrait: Portrait, texture: Picture, random: Generator) -> None:
@@ -93,9 +93,13 @@ def _edit_eyes(portrait: Portrait, texture: Picture, random: Generator) -> None:
             share = 1.0 if random.random() < 0.65 else random.uniform(0.15, 0.5)
             for side in (0, 1) if random.random() < 0.85 else (int(random.integers(2)),):
                 eye_edits.lower_lid(portrait, side, share, random)
-    if random.random() < 0.16:
-        eye_edits.add_glasses(portrait, random.random() < 0.12, random)
-    if random.random() < 0.12:
+    eye_edits.centre_shut_pupils(portrait)
+    spectacled = random.random() < 0.25
+    if spectacled:
+        eye_edits.add_glasses(portrait, random.random() < 0.08, random)
+    if random.random() < (0.7 if spectacled else 0.08):  # some of the rest wear real ones
+        eye_edits.add_glare(portrait, random)
+    if random.random() < 0.1:
         eye_edits.add_cover(portrait, texture, random)
 
 
@@ -131,6 +135,20 @@ def _set_before(portrait: Portrait, backdrop: Picture, random: Generator) -> Non
         behind = cv2.convertScaleAbs(behind, alpha=random.uniform(0.1, 1.2), beta=max(0, random.uniform(-100, 180)))
         picture = cv2.blendLinear(picture, behind, share, 1 - share)
     portrait.picture = np.asarray(picture, np.uint8)
+
+
+def _turn_further(portrait: Portrait, random: Generator) -> None:
+    """Squeeze a turned face, its far side most, towards the near-profiles that the photographs lack."""
+    x, _, size, _ = portrait.place
+    height, width = portrait.picture.shape
+    amount, columns = random.uniform(0.1, 0.5), np.arange(width, dtype=np.float64)
+    far_side = 0.5 + 0.5 * np.tanh((columns - x) * np.sign(portrait.yaw) / (0.5 * size))
+    moved = np.cumsum(1 - amount * (0.1 + 0.9 * far_side)) - 1
+    sources = np.interp(np.arange(int(moved[-1]) + 1), moved, columns)
+    maps = np.meshgrid(sources.astype(np.float32), np.arange(height, dtype=np.float32))
+    portrait.picture = np.asarray(cv2.remap(portrait.picture, maps[0], maps[1], cv2.INTER_LINEAR), np.uint8)
+    portrait.points[..., 0] = np.interp(portrait.points[..., 0], columns, moved)
+    portrait.yaw = np.nan
 
 
 def _photograph(picture: Array, face_size: float, random: Generator) -> Picture:
