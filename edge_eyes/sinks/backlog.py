@@ -11,7 +11,8 @@ from typing import Generic, TypeVar
 Item = TypeVar("Item")
 
 RETRY_SECONDS = 0.5
-CLOSE_SECONDS = 0.5
+CLOSE_SECONDS = 0.4
+LAST_ITEM_SECONDS = 0.3
 WARNING_SECONDS = 60.0
 
 logger = logging.getLogger(__name__)
@@ -44,7 +45,8 @@ class Backlog(Generic[Item]):
         self._changed = threading.Condition()
         self._closed = threading.Event()
         self._next_warning = 0.0
-        threading.Thread(target=self._work, name=name, daemon=True).start()
+        self._thread = threading.Thread(target=self._work, name=name, daemon=True)
+        self._thread.start()
 
     def put(self, item: Item) -> None:
         with self._changed:
@@ -67,10 +69,11 @@ class Backlog(Generic[Item]):
             self._changed.wait_for(lambda: not self.unfinished or self.error, CLOSE_SECONDS)
             self._closed.set()
             self._changed.notify_all()
-            lost = self.dropped + self.unfinished
+        self._thread.join(LAST_ITEM_SECONDS)
+        lost = self.dropped + self.unfinished
         if lost and not isinstance(self.error, BrokenPipeError):
             warn(f"{self._trouble()}; {lost} results were dropped")
-        return not self.unfinished or self.error is not None
+        return not self._thread.is_alive()
 
     def _trouble(self) -> str:
         return f"{self._name}: {self.error.strerror if self.error else 'not keeping up'}"

@@ -23,7 +23,7 @@ class StatusLine:
     def write(self, result: Result, picture: Picture | None) -> None:
         self._latest = result
         now = time.monotonic()
-        if now >= self._next_redraw or picture is None:
+        if now >= self._next_redraw or result.camera == "lost":
             self._next_redraw = now + REDRAW_SECONDS
             self._draw(result, "\r")  # from the line's start, a log message replaces it
 
@@ -35,7 +35,9 @@ class StatusLine:
         with contextlib.suppress(OSError):  # the terminal has gone
             if can_write(self._descriptor):  # not after Ctrl-S, or on a stalled ssh link
                 columns = os.get_terminal_size(self._descriptor).columns or 80
-                text = describe(result, self._rate.read(result))[: columns - 1]
+                text = describe(result, self._rate.read(result))
+                if len(text) >= columns:
+                    text = text[: columns - 1].rsplit("  ", 1)[0]
                 os.write(self._descriptor, f"\r{text}\x1b[K{ending}".encode())
 
 
@@ -53,7 +55,7 @@ def describe(result: Result, fps: float | None) -> str:
     if face.position_mm is not None:
         parts.append(f"{face.position_mm[2] / 10:.0f} cm")
     if face.yaw is not None and face.pitch is not None:
-        parts.append(f"yaw {face.yaw:+3.0f} pitch {face.pitch:+3.0f}")
+        parts.append(f"yaw {face.yaw:+03.0f} pitch {face.pitch:+03.0f}")
     if face.blink_rate is not None:
         parts.append(f"{face.blink_rate:.0f} blinks/min")
     return "  ".join(parts)
@@ -61,4 +63,4 @@ def describe(result: Result, fps: float | None) -> str:
 
 def _describe_eye(name: str, eye: Eye) -> str:
     state = {True: " shut", False: " open", None: ""}[eye.closed]
-    return f"{name} {eye.x:5.1f},{eye.y:5.1f}{state}"
+    return f"{name} {eye.x:.1f},{eye.y:.1f}{state}"

@@ -1,0 +1,1 @@
+"""Presence, events, state and health over MQTT. Needs the mqtt extra."""

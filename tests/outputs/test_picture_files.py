@@ -1,0 +1,117 @@
+import io
+import os
+import random
+import struct
+import zlib
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from edge_eyes.errors import InputError
+from edge_eyes.sources.demo import demo_frame
+from edge_eyes.sources.images import picture_paths, read_picture
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
+COLOUR = demo_frame(0)
+GREY = cv2.cvtColor(COLOUR, cv2.COLOR_BGR2GRAY)
+PORTRAIT = Image.fromarray(COLOUR[:, :, ::-1])
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".bmp", ".pnm"])
+@pytest.mark.parametrize("picture", [COLOUR, GREY], ids=["colour", "grey"])
+def test_lossless_files_come_back_exactly(tmp_path, picture, suffix):
+    path = tmp_path / f"größe 眼{suffix}"
+    path.write_bytes(cv2.imencode(suffix, picture)[1])
+    assert np.array_equal(read_picture(path), picture)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".pnm"])
+@pytest.mark.parametrize("bits", [10, 12, 16])
+@pytest.mark.parametrize("picture", [COLOUR, GREY], ids=["colour", "grey"])
+def test_16_bit_files_give_the_clean_picture_at_any_depth(tmp_path, picture, bits, suffix):
+    cv2.imwrite(str(tmp_path / f"deep{suffix}"), picture.astype(np.uint16) << bits - 8)
+    assert np.array_equal(read_picture(tmp_path / f"deep{suffix}"), picture)
+
+
+@pytest.mark.parametrize(("mode", "suffix"), [("P", ".png"), ("P", ".gif"), ("RGBA", ".png"), ("CMYK", ".tif")])
+def test_other_colour_modes_become_bgr(tmp_path, mode, suffix):
+    image = PORTRAIT.convert(mode)
+    image.save(tmp_path / f"a{suffix}")
+    assert np.array_equal(read_picture(tmp_path / f"a{suffix}")[:, :, 2::-1], image.convert("RGB"))
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".tif"])
+@pytest.mark.parametrize(
+    ("orientation", "stored"),
+    [(2, "FLIP_LEFT_RIGHT"), (3, "ROTATE_180"), (5, "TRANSPOSE"), (6, "ROTATE_90"), (8, "ROTATE_270")],
+)
+def test_exif_orientation_is_applied_once(tmp_path, orientation, stored, suffix):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    PORTRAIT.transpose(Image.Transpose[stored]).save(tmp_path / f"a{suffix}", exif=exif)
+    assert cv2.absdiff(read_picture(tmp_path / f"a{suffix}"), COLOUR).mean() < 4
+
+
+def test_broken_exif_is_ignored_quietly(tmp_path):
+    PORTRAIT.save(tmp_path / "a.jpg", exif=b"Exif\0\0II*\0\x08\0\0\0\x09\0\x12\x01")
+    assert read_picture(tmp_path / "a.jpg").shape == COLOUR.shape
+
+
+@pytest.mark.parametrize(("width", "height"), [(10_001, 10_000), (60_000, 60_000)])
+def test_a_huge_picture_is_refused_from_its_header(tmp_path, width, height):
+    content = bytearray(cv2.imencode(".png", GREY)[1])
+    content[16:24] = struct.pack(">II", width, height)
+    content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
+    (tmp_path / "huge.png").write_bytes(content)
+    with pytest.raises(InputError, match=r"huge\.png.*100 megapixels"):
+        read_picture(tmp_path / "huge.png")
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".bmp", ".ppm"])
+@pytest.mark.parametrize("share", [0, 0.01, 0.6])
+def test_a_file_cut_short_is_named_with_no_other_noise(tmp_path, capfd, suffix, share):
+    content = cv2.imencode(suffix, COLOUR)[1]
+    (tmp_path / f"cut{suffix}").write_bytes(content[: int(share * len(content))])
+    with pytest.raises(InputError, match=f"cut{suffix}: "):
+        read_picture(tmp_path / f"cut{suffix}")
+    assert capfd.readouterr().err == ""
+
+
+def test_a_16_bit_colour_file_cut_short_is_refused_quietly(tmp_path, capfd):
+    (tmp_path / "cut.png").write_bytes(cv2.imencode(".png", COLOUR.astype(np.uint16) << 4)[1][:50_000])
+    with pytest.raises(InputError, match="cannot be decoded"):
+        read_picture(tmp_path / "cut.png")
+    assert capfd.readouterr().err == ""
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP", "PPM"])
+def test_damaged_files_give_a_picture_or_an_input_error(tmp_path, kind):
+    PORTRAIT.resize((24, 18)).save(clean := io.BytesIO(), kind)
+    choose, refused = random.Random(1), 0
+    for _ in range(100):
+        content = bytearray(clean.getvalue())
+        for _ in range(3):
+            content[choose.randrange(150)] = choose.randrange(256)
+        (tmp_path / "a").write_bytes(content)
+        try:
+            assert read_picture(tmp_path / "a").dtype == np.uint8
+        except InputError:
+            refused += 1
+    assert refused
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"gone\.jpg: No such file"):
+        read_picture(tmp_path / "gone.jpg")
+
+
+def test_a_folder_gives_its_pictures_by_name(tmp_path):
+    for name in ("b.JPG", "a.png", "._a.png", "labels.csv", os.fsdecode(b"c\xff.webp")):
+        (tmp_path / name).touch()
+    (tmp_path / "inner.png").mkdir()
+    assert [path.name[0] for path in picture_paths([tmp_path])] == ["a", "b", "c"]
+    with pytest.raises(InputError, match="no pictures"):
+        picture_paths([tmp_path / "inner.png"])
