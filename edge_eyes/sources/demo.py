@@ -4,6 +4,8 @@ astronaut.jpg is cut from NASA's photograph of Eileen Collins as scikit-image sh
 """
 
 import math
+import time
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import cast
@@ -14,15 +16,34 @@ from numpy.typing import NDArray
 
 from edge_eyes.picture import Picture
 from edge_eyes.results import Point
+from edge_eyes.sources.base import QVGA, USUAL_FPS, Capture, Frame, Source
 
-_SIZE = (320, 240)
 _PUPILS = np.array([[203.4, 100.6], [246.5, 102.7]])  # right and left, in the portrait (model-labelled)
 _MIDDLE_X, _MIDDLE_Y = _PUPILS.mean(axis=0).tolist()
 
 
+class DemoCamera(Source):
+    """Gives frames in real time. It waits for a slow reader, so every run sees the same frames."""
+
+    live = True
+
+    def __init__(self, capture: Capture) -> None:
+        super().__init__(capture.fps)
+        self._colour = capture.colour
+        self.own_fps = capture.fps or USUAL_FPS
+
+    def frames(self) -> Iterator[Frame]:
+        seconds, due = 0.0, time.monotonic()
+        while True:
+            yield demo_frame(seconds, colour=self._colour), round(seconds, 9)
+            period, now = 1 / (self.fps or USUAL_FPS), time.monotonic()
+            seconds, due = seconds + period, max(due + period, now)
+            time.sleep(due - now)
+
+
 def demo_frame(seconds: float, *, colour: bool = True) -> Picture:
-    """The QVGA view at a moment: BGR, or grey at a third of the cost."""
-    return cast(Picture, cv2.warpAffine(_portrait(colour), _motion(seconds), _SIZE, borderMode=cv2.BORDER_REPLICATE))
+    """The QVGA view at a moment: BGR, or the cheaper grey."""
+    return cast(Picture, cv2.warpAffine(_portrait(colour), _motion(seconds), QVGA, borderMode=cv2.BORDER_REPLICATE))
 
 
 def demo_pupils(seconds: float) -> tuple[Point, Point]:

@@ -1,0 +1,107 @@
+"""The config file: TOML whose keys are a command's flags. Flags on the command line win."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from edge_eyes.errors import InputError
+
+SERVICE_CONFIG = Path("/etc/edge-eyes/config.toml")
+FORMAT = 1  # a file may state it as `config-version`
+TABLES = ("update",)  # of other commands; the top level belongs to `run`
+
+
+def add_config_option(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--config", type=Path, metavar="FILE", help="a TOML file whose keys are these flags")
+
+
+def with_config(arguments: argparse.Namespace, table: str | None = None, skip: int = 0) -> argparse.Namespace:
+    """The arguments with the file's settings beneath them. `skip` counts the words that name a subcommand."""
+    if arguments.config is None:
+        return arguments
+    parser: argparse.ArgumentParser = arguments.parser
+    settings = read_config(arguments.config, parser, table)
+    for group in parser._mutually_exclusive_groups:
+        if any(getattr(arguments, action.dest) is not action.default for action in group._group_actions):
+            for action in group._group_actions:
+                settings.pop(action.dest, None)
+    merged = parser.parse_args(arguments.words[skip:], argparse.Namespace(**settings))
+    return argparse.Namespace(**(vars(arguments) | vars(merged)))
+
+
+def read_config(path: Path, parser: argparse.ArgumentParser, table: str | None = None) -> dict[str, Any]:
+    """The values that the file gives to `parser`'s options, by their names in the namespace."""
+    content = _load(path)
+    entries = content.get(table, {}) if table else {key: content[key] for key in content if key not in TABLES}
+    where = f"{path}, [{table}]" if table else str(path)
+    if not isinstance(entries, dict):
+        raise InputError(f"{where}: this must be a table")
+    actions = {flag[2:]: action for flag, action in parser._option_string_actions.items() if flag.startswith("--")}
+    actions = {name: action for name, action in actions.items() if action.dest not in ("help", "config")}
+    values = argparse.Namespace()
+    for key, value in entries.items():
+        action = actions.get(key.replace("_", "-"))
+        if action is None:
+            raise InputError(f"{where}: unknown key {key!r}{_hint(key, [*actions, *TABLES], table)}")
+        try:
+            _apply(action, value, parser, values)
+        except (argparse.ArgumentTypeError, ValueError) as error:
+            raise InputError(f"{where}: {key}: {error}") from None
+    for group in parser._mutually_exclusive_groups:
+        rivals = [action.dest for action in group._group_actions if hasattr(values, action.dest)]
+        if len(rivals) > 1:
+            raise InputError(f"{where}: keep only one of {' and '.join(rivals)}")
+    return vars(values)
+
+
+def _load(path: Path) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+    version = content.pop("config-version", FORMAT)
+    if version != FORMAT:
+        raise InputError(f"{path}: config-version is {version!r}, and this release reads {FORMAT}")
+    return content
+
+
+def _hint(key: str, known: list[str], table: str | None) -> str:
+    import difflib
+
+    if close := difflib.get_close_matches(key.lower().replace("_", "-"), known, 1):
+        return f"; did you mean {close[0]!r}?"
+    return "; the keys of `run` go above every table" if table else "; the keys are the flags of `edge-eyes run --help`"
+
+
+def _apply(action: argparse.Action, value: Any, parser: argparse.ArgumentParser, values: argparse.Namespace) -> None:
+    """Do what the flag would do: once, or once for each entry of a list or table."""
+    import json
+
+    if action.nargs == 0 or (action.nargs == "?" and isinstance(value, bool)):
+        if not isinstance(value, bool):
+            raise ValueError("write true or false, without quotes")
+        if value:
+            const = _convert(action, action.const) if isinstance(action.const, str) else action.const
+            action(parser, values, const, action.option_strings[0])
+        return
+    words = [value]
+    if isinstance(action, argparse._AppendAction):
+        if isinstance(value, dict):
+            words = [f"{name}={json.dumps(entry, default=str)}" for name, entry in value.items()]
+        elif isinstance(value, list):
+            words = value
+    for word in words:
+        if isinstance(word, bool | list | dict):
+            raise ValueError(f"write one number or quoted text ({action.metavar or action.help})")
+        action(parser, values, _convert(action, str(word)), action.option_strings[0])
+
+
+def _convert(action: argparse.Action, word: str) -> Any:
+    value = action.type(word) if callable(action.type) else word
+    if action.choices is not None and value not in action.choices:
+        raise ValueError(f"choose from {', '.join(map(str, action.choices))}, not {word!r}")
+    return value
