@@ -2,7 +2,6 @@
 
 import argparse
 import math
-import os
 import re
 from typing import Any
 
@@ -20,7 +19,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_output_options(parser)
     group = parser.add_argument_group("service")
     add_config_option(group)
-    group.add_argument("--device-id", metavar="ID", help="default: the board's serial number, else the machine id")
     group.add_argument(
         "--service", action="store_true", help="default to camera 0, wait for it, and write nothing unless asked"
     )
@@ -36,8 +34,6 @@ def settle(arguments: argparse.Namespace) -> argparse.Namespace:
         arguments.format = arguments.format or (None if arguments.output else "none")
     elif not has_source:
         arguments.parser.error("choose a source: --camera N, --video FILE_OR_URL or --demo")
-    if arguments.device_id:
-        os.environ["EDGE_EYES_DEVICE_ID"] = arguments.device_id
     return arguments
 
 
