@@ -31,6 +31,7 @@ def unpack(content: bytes, scratch: Path) -> Bundle:
         files = _plain_files(content)
     except (tarfile.TarError, OSError, EOFError, ValueError, RecursionError, zlib.error) as error:
         raise ModelError(f"the archive is damaged, or no .tar or .tar.gz: {error}") from error
+    scratch.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         for name, data in files.items():
             Path(folder, name).write_bytes(data)

@@ -2,6 +2,9 @@
 
 import fcntl
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 TEMPORARY_SUFFIX = ".tmp"
@@ -12,7 +15,7 @@ def write_whole(path: Path, content: bytes) -> None:
     temporary = path.with_name(path.name + TEMPORARY_SUFFIX)
     temporary.unlink(missing_ok=True)
     try:
-        with open(create(temporary), "wb") as file:
+        with os.fdopen(create(temporary), "wb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
@@ -50,10 +53,28 @@ def try_lock(descriptor: int, kind: int = fcntl.LOCK_EX) -> bool:
     return True
 
 
-def become_owner_of(folder: Path) -> None:
-    """Root works as the folder's owner from here on, so that whatever it leaves there is the owner's to use."""
-    if os.geteuid() == 0 and folder.exists() and (owner := folder.stat()).st_uid != 0:
-        os.setgroups([])
-        os.setgid(owner.st_gid)
-        os.setuid(owner.st_uid)
+@contextmanager
+def as_owner_of(folder: Path) -> Iterator[None]:
+    """Whatever root leaves in the folder is its owner's to use. Root gives up its rights for good, if it can."""
     os.umask(0o022)
+    if os.geteuid() != 0 or not folder.exists() or (owner := folder.stat()).st_uid == 0:
+        yield
+        return
+    os.setgroups([])
+    os.setresgid(owner.st_gid, owner.st_gid, 0)
+    os.setresuid(owner.st_uid, owner.st_uid, 0)
+    if all(os.access(path, os.R_OK) for path in (sys.executable, os.__file__, __file__)):
+        os.setresgid(-1, -1, owner.st_gid)
+        os.setresuid(-1, -1, owner.st_uid)
+        yield
+        return
+    # This Python is root's alone, so root does the work and hands it over afterwards.
+    os.setresuid(0, 0, 0)
+    os.setresgid(0, 0, 0)
+    try:
+        yield
+    finally:
+        for _, folders, files, parent in os.fwalk(folder):
+            for name in folders + files:
+                with suppress(FileNotFoundError):
+                    os.chown(name, owner.st_uid, owner.st_gid, dir_fd=parent, follow_symlinks=False)

@@ -68,8 +68,8 @@ class LiveModel:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         self._stop.set()
-        self._watcher.join(1.0)
         self._end_trial(_crash(error))
+        self._watcher.join(0.2)
         self._save_verdicts()
 
     def _start_on(self, choice: Choice, tracker: "Tracker | None" = None) -> bool:
@@ -111,7 +111,10 @@ class LiveModel:
                     trial.note("waiting")
             if self._next is None and ((stamp := self._stamp()) != self._seen or trial):
                 self._seen = stamp
-                self._follow_record()
+                try:
+                    self._follow_record()
+                except (EdgeEyesError, OSError):  # the software is being upgraded under us
+                    self._seen = None
 
     def _follow_record(self) -> None:
         slots, current = self._read(), self._current.model

@@ -90,14 +90,14 @@ class Store:
 
     def install(self, state: State, bundle: Bundle, source: Literal["repository", "local"]) -> None:
         """Stage, sync, self-test and switch. Raises ModelError for a bad bundle, and otherwise may be tried again."""
-        from edge_eyes.models.selftest import self_test
+        from edge_eyes.models import selftest
 
         model = Installed(bundle.version, digest_of(bundle), source)
         staged, final = self.staging / "bundle", self.path(bundle.method, model)
         try:
             save_bundle(staged, bundle.method, bundle.version, bundle.settings, bundle.files)
             sync(*staged.iterdir(), staged)
-            self_test(staged)
+            selftest.self_test(staged)
             self.models.mkdir(exist_ok=True)
             self.trials.mkdir(exist_ok=True)
             if not self.is_whole(bundle.method, model):

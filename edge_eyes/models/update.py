@@ -34,7 +34,7 @@ def update(store: Store, subscription: Subscription) -> Check:
             outcomes = _Update(store, state, subscription).follow_channel()
         except (UpdateError, OSError) as error:
             outcomes = [("failed", _cause(error))]
-        result = min((result for result, _ in outcomes), key=_WORST_FIRST.index, default="current")
+        result = next((worst for worst in _WORST_FIRST if worst in dict(outcomes)), _WORST_FIRST[-1])
         state.last_check = Check(now(), result, "; ".join(cause for _, cause in outcomes) or None)
         with suppress(OSError):  # every switch is saved already, and the caller reports the result
             store.save(state)

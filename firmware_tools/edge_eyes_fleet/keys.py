@@ -32,7 +32,7 @@ class Keys:
         names = itertools.chain([f"{role}.pem"], (f"{role}.{number}.pem" for number in itertools.count(2)))
         path = next(path for name in names if not os.path.lexists(path := self.folder / name))
         signer = CryptoSigner.generate_ed25519()
-        with open(create(path, 0o600), "wb") as file:
+        with os.fdopen(create(path, 0o600), "wb") as file:
             file.write(signer.private_bytes)
         sync(path, self.folder)
         self.signers[signer.public_key.keyid] = signer

@@ -5,10 +5,10 @@ import tempfile
 from pathlib import Path
 
 from edge_eyes.errors import InputError, ModelError
+from edge_eyes.models import selftest
 from edge_eyes.models.archive import pack
 from edge_eyes.models.bundle import Bundle, save_bundle
 from edge_eyes.models.channel import Release
-from edge_eyes.models.selftest import self_test
 from edge_eyes.models.state import digest_of
 from edge_eyes_fleet.keys import ROLES
 from edge_eyes_fleet.repository import Repository
@@ -28,7 +28,7 @@ def publish(repository: Repository, bundle: Bundle, version: str, channel: str, 
     with tempfile.TemporaryDirectory() as scratch:
         save_bundle(folder := Path(scratch), bundle.method, version, bundle.settings, bundle.files)
         try:
-            self_test(folder)
+            selftest.self_test(folder)
         except ModelError as error:
             raise ModelError(f"{bundle.path} is not published: {error}") from error
         repository.add_target(release.target, pack(folder))

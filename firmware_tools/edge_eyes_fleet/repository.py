@@ -123,7 +123,7 @@ class Repository:
         return [path for _, path in generated.values()]
 
     def _load(self) -> None:
-        folder, ever_trusted = self.folder / "metadata", set()
+        folder, ever_trusted = self.folder / "metadata", set[str]()
         version = 1
         while (path := folder / f"{version}.root.json").exists():
             root: Metadata[Root] = _parse(path, "root")
