@@ -11,8 +11,8 @@ from typing import Generic, TypeVar
 Item = TypeVar("Item")
 
 RETRY_SECONDS = 0.5
-CLOSE_SECONDS = 0.4
-LAST_ITEM_SECONDS = 0.3
+CLOSE_SECONDS = 0.3
+LAST_ITEM_SECONDS = 0.2
 WARNING_SECONDS = 60.0
 
 logger = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from PIL import Image, ImageFile, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from edge_eyes.errors import InputError
 from edge_eyes.picture import MAX_PIXELS, Picture, as_picture, check_size
@@ -19,6 +19,7 @@ SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff"}
     | {".pgm", ".ppm", ".pbm", ".pnm", ".jp2", ".avif", ".heic", ".heif"}
 )
+STRIP_PIXELS = 2**15
 _WARNING_FILTERS = threading.Lock()  # they are global to the process
 
 
@@ -68,7 +69,7 @@ def _decode(file: BinaryIO) -> Picture:
         if image.format != "PNG":  # which would decode the pixels here
             image.getexif()
     if not _has_16_bit_colour(image):
-        return as_picture(image)
+        return _upright_bgr(image) if image.mode == "RGB" else as_picture(image)
     # Pillow keeps only the top byte of 16-bit colour, where 10-bit values leave next to nothing.
     import cv2
 
@@ -78,6 +79,20 @@ def _decode(file: BinaryIO) -> Picture:
     if deep is None:
         raise InputError("the picture cannot be decoded: it is damaged or cut short")
     return as_picture(deep)
+
+
+def _upright_bgr(image: Image.Image) -> Picture:
+    """In strips: for a large photo, whole copies cost more time than decoding it, and a small Pi's memory."""
+    image.load()
+    if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+        stored, image = image, ImageOps.exif_transpose(image)
+        stored.close()
+    width, height = image.size
+    picture, rows = np.empty((height, width, 3), np.uint8), max(1, STRIP_PIXELS // width)
+    for top in range(0, height, rows):
+        strip = image.crop((0, top, width, min(height, top + rows))).tobytes("raw", "BGR")
+        picture[top : top + rows] = np.frombuffer(strip, np.uint8).reshape(-1, width, 3)
+    return picture
 
 
 def _has_16_bit_colour(image: ImageFile.ImageFile) -> bool:

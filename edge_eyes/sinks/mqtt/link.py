@@ -13,7 +13,7 @@ from edge_eyes.sinks.mqtt.broker import KEEPALIVE_SECONDS, Broker
 
 UNACKNOWLEDGED_EVENTS = 1000
 LONGEST_RETRY_SECONDS = 15
-CLOSE_SECONDS = 0.5
+CLOSE_SECONDS = 0.3
 
 
 class Link:

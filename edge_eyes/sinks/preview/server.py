@@ -21,7 +21,7 @@ from edge_eyes.sinks.preview.feed import Feed
 MAX_CONNECTIONS = 32
 PATIENCE_SECONDS = 10.0  # with a client that neither sends nor reads, and with a frame that does not come
 SEND_BUFFER_BYTES = 2**16  # so that a slow client skips ahead, not falls megabytes behind
-CLOSE_SECONDS = 0.2
+CLOSE_SECONDS = 0.1
 HEADERS = {
     "Cache-Control": "no-store",
     "Referrer-Policy": "no-referrer",
