@@ -15,6 +15,7 @@ import numpy as np
 from edge_eyes import Tracker, locate
 from edge_eyes.errors import ModelError
 from edge_eyes.models.bundle import Bundle, builtin_path, load_bundle
+from edge_eyes.models.probe_stages import check_stages
 from edge_eyes.models.selftest import BAD, CONTROL_PASSED
 from edge_eyes.picture import Picture
 from edge_eyes.results import Face
@@ -30,11 +31,13 @@ CPU_LIMIT_SECONDS = 120.0
 
 def check_eyes(bundle: Bundle) -> None:
     tolerance, share = TOLERANCES[bundle.method]
-    errors = []
+    errors, shut = [], 0
     for pose in POSES:
         tracker = Tracker(model=bundle, smoothing=0)
         for seconds in (pose + step / 30 for step in range(FRAMES_PER_POSE)):
-            errors.append(_error(tracker.update(demo_frame(seconds), seconds), seconds))
+            faces = tracker.update(demo_frame(seconds), seconds)
+            errors.append(_error(faces, seconds))
+            shut += sum(bool(eye.closed) for face in faces for eye in (face.right_eye, face.left_eye))
     if min(errors) == math.inf:
         raise ModelError("it finds no eyes in the demo portrait")
     good, needed = sum(error <= tolerance for error in errors), math.ceil(share * len(errors))
@@ -43,6 +46,10 @@ def check_eyes(bundle: Bundle) -> None:
             f"it puts the demo portrait's pupils within {tolerance} eye distances "
             f"in {good} of {len(errors)} frames, and {needed} are needed"
         )
+    if shut > len(errors):
+        raise ModelError("it takes the demo portrait's open eyes for shut")
+    if bundle.method == "cascade":
+        check_stages(bundle)
 
 
 def check_empty_scene(bundle: Bundle) -> None:

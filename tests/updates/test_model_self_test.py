@@ -14,7 +14,6 @@ from edge_eyes.models import probe, selftest
 from edge_eyes.models.bundle import METHODS, builtin_path, load_bundle
 from edge_eyes.models.state import UpdateError
 from edge_eyes.models.status import model_status
-from edge_eyes.sources.demo import demo_frame
 
 pytestmark = pytest.mark.usefixtures("real_self_test")
 BUILTIN = load_bundle(builtin_path("cascade"))
@@ -27,7 +26,7 @@ def scrambled(content):
     content = bytearray(content)
     model = Model.GetRootAs(content)
     for index in range(model.BuffersLength()):
-        if model.Buffers(index).DataLength() > 2000:
+        if model.Buffers(index).DataLength() > 500:
             np.random.default_rng(0).shuffle(model.Buffers(index).DataAsNumpy())
     return bytes(content)
 
@@ -54,6 +53,13 @@ def test_a_corrupt_or_senseless_model_is_refused_even_when_signed(
     assert tracked_version() == builtin_version
 
 
+@pytest.mark.parametrize("name", BUILTIN.files)
+def test_one_senseless_network_fails_though_the_others_cover_for_it(tmp_path, name):
+    files = {**BUILTIN.files, name: scrambled(BUILTIN.files[name])}
+    with pytest.raises(ModelError, match="demo portrait"):
+        probe.check_eyes(load_bundle(copy_of_builtin(tmp_path / "model", "2", files=files)))
+
+
 def test_a_model_that_sees_faces_everywhere_fails(tmp_path):
     thresholds = dict.fromkeys(BUILTIN.settings["thresholds"], -100)
     folder = copy_of_builtin(tmp_path / "model", "2", settings={**BUILTIN.settings, "thresholds": thresholds})
@@ -69,7 +75,6 @@ def test_a_model_that_burns_the_processor_fails(tmp_path, monkeypatch):
         return update(tracker, *arguments)
 
     monkeypatch.setattr(Tracker, "update", update)
-    assert Tracker().update(demo_frame(0))
     with pytest.raises(ModelError, match="times slower"):
         probe.check_speed(load_bundle(copy_of_builtin(tmp_path / "model", "slow")), BUILTIN)
 

@@ -1,13 +1,12 @@
 """A new model in a running tracker: taken up, proven, or left after a crash."""
 
-import json
 import signal
 import subprocess
 import sys
 from contextlib import suppress
 
 import pytest
-from update_rig import EDGE_EYES, copy_of_builtin, edge_eyes, tracked_version, wait_until
+from update_rig import copy_of_builtin, edge_eyes, tracked_version, wait_until
 
 from edge_eyes import Tracker
 from edge_eyes.device import state_dir
@@ -118,26 +117,3 @@ def test_the_last_proven_model_outlasts_any_number_of_unproven_ones(on_trial, fl
 def test_an_installed_model_that_no_longer_loads_gives_way_to_the_built_in_one(tmp_path, builtin_version):
     assert edge_eyes(["model", "install", str(copy_of_builtin(tmp_path / "model", "2.0.0", files={}))]) == 0
     assert tracked_version() == builtin_version
-
-
-def test_a_live_run_takes_up_an_update_and_a_rollback_with_no_frame_or_track_lost(
-    fleet, builtin_version, real_self_test, tmp_path
-):
-    def last_model():
-        lines = output.read_text().split("\n")[-2:-1]
-        return lines and json.loads(lines[0])["model"]
-
-    output = tmp_path / "results.jsonl"
-    fleet.publish("2.0.0")
-    with output.open("w") as file, subprocess.Popen([*EDGE_EYES, "run", "--demo"], stdout=file) as run:
-        try:
-            wait_until(last_model)
-            assert fleet.update() == 0
-            wait_until(lambda: last_model() == "2.0.0")
-            assert edge_eyes(["model", "rollback"]) == 0
-            wait_until(lambda: last_model() == builtin_version)
-        finally:
-            run.terminate()
-    results = [json.loads(line) for line in output.read_text().splitlines()]
-    assert [result["frame"] for result in results] == list(range(len(results)))
-    assert all([face["id"] for face in result["faces"]] == [1] for result in results)

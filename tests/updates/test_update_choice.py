@@ -158,7 +158,6 @@ def test_what_root_does_stays_the_services_own(fleet, monkeypatch):
     with tempfile.TemporaryDirectory() as folder:
         shutil.chown(folder, 65534, 65534)
         monkeypatch.setenv("EDGE_EYES_STATE_DIR", folder)
-        monkeypatch.setenv("NUMBA_CACHE_DIR", f"{folder}/kernels")
         subprocess.run([*EDGE_EYES, *fleet.update_words], check=True, umask=0o077)
         assert tracked_version() == "2.0.0"
         assert {path.lstat().st_uid for path in Path(folder).rglob("*")} == {65534}

@@ -108,9 +108,9 @@ def tracked_version():
     return tracker.model
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=120, pause=0.02):
     deadline = time.monotonic() + seconds
     while not (outcome := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
+        time.sleep(pause)
     return outcome
