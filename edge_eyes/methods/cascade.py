@@ -82,7 +82,7 @@ def view_of(bundle: Bundle, name: str) -> View:
         tuple(map(float, stored["units"])),
     )
     # Kernels do not check their bounds.
-    sizes_fit = 0 < view.rows <= 128 and 0 < view.columns <= 128 and 0 <= view.coefficients < view.rows * view.columns
+    sizes_fit = 0 < view.rows <= 128 and 8 <= view.columns <= 128 and 0 <= view.coefficients < view.rows * view.columns
     numbers_fit = 0 < view.width < 10 and abs(view.emphasis) < 10 and all(abs(unit) < 1e3 for unit in view.units)
     if not (sizes_fit and numbers_fit and len(view.units) == OUTPUTS[name]):
         raise ModelError(f"{bundle.path}: the manifest's view of {name} is out of range")

@@ -3,16 +3,14 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from edge_eyes.methods.jit import part
+from edge_eyes.methods.lanes import FLOAT, LANES, Lanes
 from edge_eyes.methods.sampling import Floats
-
-LANES = 8
 
 
 class DctPlan(NamedTuple):
@@ -53,28 +51,22 @@ def _cosines(length: int) -> Floats:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def _multiply_lanes(typing_context: Any, a: Any, b: Any, out: Any, row: Any, column: Any) -> Any:
-    """out[row, column:column + LANES] = a[row] @ b[:, column:column + LANES], for C-ordered float32 arrays.
-
-    Written with vectors because LLVM's loop vectoriser spends more on setting up than rows this short take.
-    """
+    """out[row, column:column + LANES] = a[row] @ b[:, column:column + LANES], for C-ordered float32 arrays."""
     if not all(array.layout == "C" and array.dtype == types.float32 for array in (a, b, out)):
         return None
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector, first_lane = ir.VectorType(ir.FloatType(), LANES), ir.IntType(32)(0)
         arrays = [context.make_array(signature.args[i])(context, builder, arguments[i]) for i in range(3)]
         row, column = arguments[3:]
 
         def address(which: int, *index: Any) -> Any:
             return cgutils.get_item_pointer(context, builder, signature.args[which], arrays[which], index)
 
-        total = cgutils.alloca_once_value(builder, vector(None))
+        total = cgutils.alloca_once_value(builder, Lanes.of(builder, [FLOAT(0)] * LANES).vector)
         with cgutils.for_range(builder, builder.extract_value(arrays[0].shape, 1)) as loop:
-            factor = builder.insert_element(vector(None), builder.load(address(0, row, loop.index)), first_lane)
-            factors = builder.shuffle_vector(factor, factor, ir.VectorType(ir.IntType(32), LANES)(None))
-            lanes = builder.load(builder.bitcast(address(1, loop.index, column), vector.as_pointer()), align=4)
-            builder.store(builder.fadd(builder.load(total), builder.fmul(factors, lanes)), total)
-        builder.store(builder.load(total), builder.bitcast(address(2, row, column), vector.as_pointer()), align=4)
+            term = Lanes.load(builder, address(1, loop.index, column)) * builder.load(address(0, row, loop.index))
+            (Lanes.load(builder, total) + term).store(total)
+        Lanes.load(builder, total).store(address(2, row, column))
         return context.get_dummy_value()
 
     return types.void(a, b, out, types.int64, types.int64), emit

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import hashlib
-import inspect
 import logging
 from collections.abc import Callable
 from pathlib import Path
@@ -78,18 +77,15 @@ class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
             log.debug("kernel not cached: %s", error)
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
-        # Numba watches only the kernel's own file, and would keep stale code of callees in other files.
-        return super()._index_key(signature, codegen), _digest_of_callees(inspect.getmodule(self._py_func))
+        # Numba watches only the kernel's own file, and would keep stale callees and constants from this folder.
+        return super()._index_key(signature, codegen), _digest_of_shared_code()
 
 
 @functools.cache
-def _digest_of_callees(module: Any) -> str:
-    """Hash the source of a module, and of every module whose kernels it imports."""
-    digest = hashlib.sha256(Path(module.__file__).read_bytes())
-    for value in vars(module).values():
-        if numba.extending.is_jitted(value) and value.__module__ != module.__name__:
-            digest.update(_digest_of_callees(inspect.getmodule(value.py_func)).encode())
-    return digest.hexdigest()
+def _digest_of_shared_code() -> str:
+    return hashlib.sha256(
+        b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    ).hexdigest()
 
 
 @functools.cache
