@@ -1,0 +1,1 @@
+"""Training, tuning and reproducing the methods of the two papers."""
