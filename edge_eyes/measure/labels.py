@@ -72,27 +72,29 @@ def _read_lines(path: Path) -> list[str]:
 
 
 def _read_csv(path: Path) -> Labels:
-    header, rows = _read_table(path)
-    cells = {name: [row[index] for row in rows.values()] for index, name in enumerate(header) if name}
+    cells, lines = read_table(path, key="image")
     images = [path.parent / name.replace("\\", "/") for name in cells.pop("image")]
     numeric = [name for name in cells if _NUMERIC_COLUMN.fullmatch(name)]
     decimal_comma = _uses_decimal_comma([cell for name in numeric for cell in cells[name]])
     numbers = {}
     for name in numeric:
-        pairs = zip(rows, cells.pop(name), strict=True)
+        pairs = zip(lines, cells.pop(name), strict=True)
         numbers[name] = np.array([_number(cell, decimal_comma, path, line, name) for line, cell in pairs])
     labels = Labels(images, numbers, cells)
-    _check_pupils(labels, path, list(rows))
+    _check_pupils(labels, path, lines)
     return labels
 
 
-def _read_table(path: Path) -> tuple[list[str], dict[int, list[str]]]:
-    """The column names, and the rows that hold something, by line number."""
+def read_table(path: Path, key: str) -> tuple[dict[str, list[str]], list[int]]:
+    """A CSV file as a spreadsheet may save it: the cells by column, and each row's line. All rows fill `key`."""
     lines = _read_lines(path)
     try:
-        start, delimiter, header = _find_header(lines, path)
+        start, delimiter, header = _find_header(lines, key, path)
         reader = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=delimiter != "\t")
-        rows = {start + 1 + reader.line_num: [cell.strip() for cell in row] for row in reader if "".join(row).strip()}
+        rows = {}
+        for row in reader:
+            if "".join(row).strip():
+                rows[start + 1 + reader.line_num] = [cell.strip() for cell in row]
     except csv.Error as error:
         raise InputError(f"{path} is not a CSV file: {error}") from error
     if repeated := [name for name in header if name and header.count(name) > 1]:
@@ -103,19 +105,19 @@ def _read_table(path: Path) -> tuple[list[str], dict[int, list[str]]]:
         if any(row[len(header) :]):
             raise InputError(f"{path}, line {line}: {len(row)} cells under {len(header)} column names")
         row += [""] * (len(header) - len(row))
-        if not row[header.index("image")]:
-            raise InputError(f"{path}, line {line}: the image cell is empty")
-    return header, rows
+        if not row[header.index(key)]:
+            raise InputError(f"{path}, line {line}: the {key} cell is empty")
+    return {name: [row[index] for row in rows.values()] for index, name in enumerate(header) if name}, list(rows)
 
 
-def _find_header(lines: list[str], path: Path) -> tuple[int, str, list[str]]:
+def _find_header(lines: list[str], key: str, path: Path) -> tuple[int, str, list[str]]:
     for index, line in enumerate(lines[:20]):
         for delimiter in ",;\t":
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=delimiter != "\t"), [])
             names = [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells]
-            if "image" in names and len(names) > 1:
+            if key in names and len(names) > 1:
                 return index, delimiter, names
-    raise InputError(f"{path} has no header row such as image,{','.join(PUPIL_COLUMNS)}")
+    raise InputError(f"{path} has no header row with a column named {key}, split by commas, semicolons or tabs")
 
 
 def _uses_decimal_comma(cells: list[str]) -> bool:

@@ -1,0 +1,59 @@
+"""The field's error measure: the worse pupil's miss, as a share of the true eye distance."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from edge_eyes.measure.tables import format_table
+from edge_eyes.results import Face, Point
+
+THRESHOLDS = (0.025, 0.05, 0.10, 0.25)
+THRESHOLD_TITLES = ("% within 0.025", "% within 0.05", "% within 0.10", "% within 0.25")
+NO_PUPILS = ((np.nan, np.nan), (np.nan, np.nan))
+
+
+def pupils_of(face: Face | None) -> tuple[Point, Point]:
+    if face is None:
+        return NO_PUPILS
+    return (face.right_eye.x, face.right_eye.y), (face.left_eye.x, face.left_eye.y)
+
+
+def eye_distance(pupils: ArrayLike) -> NDArray[np.float64]:
+    """pupils (..., 2, 2) -> (...)"""
+    return np.asarray(np.linalg.norm(np.diff(np.asarray(pupils, np.float64), axis=-2)[..., 0, :], axis=-1))
+
+
+def eye_errors(found: ArrayLike, truth: ArrayLike) -> NDArray[np.float64]:
+    """Both are (..., right and left, x and y). A missed face is NaN, and its error is infinite."""
+    errors = np.linalg.norm(np.subtract(found, truth), axis=-1).max(axis=-1) / eye_distance(truth)
+    return np.where(np.isnan(errors), np.inf, errors)
+
+
+def nearest_face(faces: Sequence[Face], truth: ArrayLike) -> Face | None:
+    return min(faces, key=lambda face: float(eye_errors(pupils_of(face), truth)), default=None)
+
+
+def percent(flags: ArrayLike) -> float | None:
+    return 100 * float(np.mean(np.asarray(flags))) if np.size(flags) else None
+
+
+def percent_within(errors: NDArray[np.float64], thresholds: Sequence[float] = THRESHOLDS) -> list[float]:
+    return [100 * float(np.mean(errors <= threshold)) for threshold in thresholds]
+
+
+def summarise_errors(errors: NDArray[np.float64]) -> dict[str, Any]:
+    """The shares count missed faces as failures; the mean and median cannot, and leave them out."""
+    found = errors[np.isfinite(errors)]
+    return {
+        "percent_within": dict(zip(map(str, THRESHOLDS), percent_within(errors), strict=True)),
+        "mean_error": float(found.mean()) if len(found) else None,
+        "median_error": float(np.median(found)) if len(found) else None,
+    }
+
+
+def format_shares(title: str, errors: Mapping[str, NDArray[np.float64]]) -> str:
+    """A table with a row for each named set of errors."""
+    rows = [[name, *(f"{share:.1f}" for share in percent_within(values))] for name, values in errors.items()]
+    return format_table([title, *THRESHOLD_TITLES], rows)
