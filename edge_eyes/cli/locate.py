@@ -47,7 +47,7 @@ def main(arguments: argparse.Namespace) -> int:
     underlay = cluster_underlay(arguments, bundle.method)
     paths, failures = _list_pictures(arguments.inputs)
     copies = _annotation_paths(paths, arguments.annotate) if arguments.annotate and paths else {}
-    refuse_to_overwrite(paths, [arguments.output, *copies.values()])
+    refuse_to_overwrite(paths, [arguments.output, *dict.fromkeys(copies.values())])
     encode, header = (csv_rows, csv_header(image=True)) if line_format(arguments) == "csv" else (json_line, b"")
 
     with closing(Lines(arguments.output, encode, header)) as lines:

@@ -67,8 +67,8 @@ def wants_colour(arguments: argparse.Namespace) -> bool:
 
 @contextmanager
 def open_sinks(arguments: argparse.Namespace, *, live: bool, fps: float | None, method: str) -> Iterator[list[Sink]]:
-    video = getattr(arguments, "video", None)
-    refuse_to_overwrite([Path(video)] if video else [], [arguments.output, arguments.annotate])
+    inputs = filter(None, (getattr(arguments, name, None) for name in ("video", "config", "mqtt_password_file")))
+    refuse_to_overwrite(map(Path, inputs), [arguments.output, arguments.annotate])
     with ExitStack() as stack:
         yield [stack.enter_context(closing(sink)) for sink in _sinks(arguments, live, fps, method)]
 

@@ -11,7 +11,7 @@ import numpy as np
 from edge_eyes.errors import InputError
 from edge_eyes.picture import Picture
 from edge_eyes.results import Result
-from edge_eyes.sinks.backlog import Backlog
+from edge_eyes.sinks.backlog import DISK_FULL, Backlog
 from edge_eyes.sinks.drawing import Underlay, annotated, no_camera
 
 VIDEO_CODECS = {".mp4": "mp4v", ".m4v": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}
@@ -44,9 +44,13 @@ class Annotation:
         suffix = "" if path.is_dir() else path.suffix.lower()
         if suffix and suffix not in (*VIDEO_CODECS, *PICTURE_SUFFIXES):
             raise InputError(f"--annotate {path}: name a video (.mp4, .mkv, .avi), a picture (.jpg, .png) or a folder")
-        folder = path.parent if suffix else path
-        folder.mkdir(parents=True, exist_ok=True)
-        if not os.access(folder, os.W_OK):
+        self._folder = folder = path.parent if suffix else path
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            if not (live and error.errno in DISK_FULL):  # each frame then tries again
+                raise
+        if folder.exists() and not os.access(folder, os.W_OK):
             raise InputError(f"--annotate {path}: no permission to write in {folder}")
         self._path = path
         self._live = live
@@ -81,6 +85,7 @@ class Annotation:
 
     def _save(self, frame: tuple[Result, Picture | None]) -> None:
         result, picture = frame
+        self._folder.mkdir(parents=True, exist_ok=True)
         if self._video is not None:
             self._video.write(self._draw(result, picture))
         elif picture is not None:

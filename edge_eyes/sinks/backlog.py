@@ -1,5 +1,6 @@
 """Keeps a slow consumer away from live tracking."""
 
+import errno
 import logging
 import select
 import threading
@@ -10,6 +11,7 @@ from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
 
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 RETRY_SECONDS = 0.5
 CLOSE_SECONDS = 0.3
 LAST_ITEM_SECONDS = 0.2

@@ -15,7 +15,8 @@ Underlay = Callable[[Picture, Picture, Box], None]  # paints a method's workings
 OPEN: Colour = (128, 255, 64)
 SHUT: Colour = (32, 176, 255)
 UNSURE: Colour = (190, 190, 190)
-FRAME: Colour = (255, 255, 255)
+FRAME: Colour = (255, 200, 64)
+TEXT: Colour = (255, 255, 255)
 INK: Colour = (32, 24, 20)
 _SHIFT = 4  # OpenCV takes fractions of a pixel as fixed point
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
@@ -28,7 +29,7 @@ def annotated(picture: Picture, faces: Sequence[Face], underlay: Underlay | None
         if underlay is not None:
             underlay(canvas, picture, face.box)
         eye_distance = math.dist(face.right_eye[:2], face.left_eye[:2])
-        stroke = max(1, round(eye_distance / 70))
+        stroke = max(1, round(eye_distance / 55))
         _draw_box(canvas, face.box, stroke)
         _draw_label(canvas, face, stroke)
         for eye in (face.right_eye, face.left_eye):
@@ -78,7 +79,7 @@ def _draw_label(canvas: Picture, face: Face, stroke: int) -> None:
     x = round(max(0, min(left + (box_width - width) / 2 - pad, canvas.shape[1] - width - 2 * pad)))
     y = round(max(0, min(top + box_height + pad, canvas.shape[0] - height - 2 * pad)))
     cv2.rectangle(canvas, (x, y), (x + width + 2 * pad, y + height + 2 * pad), INK, cv2.FILLED)
-    cv2.putText(canvas, text, (x + pad, y + height + pad), _FONT, scale, FRAME, stroke, cv2.LINE_AA)
+    cv2.putText(canvas, text, (x + pad, y + height + pad), _FONT, scale, TEXT, stroke, cv2.LINE_AA)
 
 
 def _line(canvas: Picture, start: Point, end: Point, colour: Colour, stroke: int) -> None:

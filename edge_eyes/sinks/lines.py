@@ -1,6 +1,5 @@
 """JSON lines or CSV to stdout or a file, unbuffered."""
 
-import errno
 import os
 import select
 import stat
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from edge_eyes.picture import Picture
 from edge_eyes.results import Result
-from edge_eyes.sinks.backlog import Backlog, can_write
+from edge_eyes.sinks.backlog import DISK_FULL, Backlog, can_write
 
 STDOUT = 1
 BACKLOG_RESULTS = 150  # five seconds at 30 frames a second
@@ -53,7 +52,7 @@ class LiveLines:
         try:
             self._open()
         except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT):  # with a full disk, each write tries again
+            if error.errno not in DISK_FULL:  # with a full disk, each write tries again
                 raise
         self.backlog = Backlog(str(path or "standard output"), self._send, BACKLOG_RESULTS)
 

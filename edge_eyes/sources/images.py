@@ -68,12 +68,12 @@ def _decode(file: BinaryIO) -> Picture:
             raise UnidentifiedImageError
         if image.format != "PNG":  # which would decode the pixels here
             image.getexif()
-    if not _has_16_bit_colour(image):
+    if not _is_too_deep_for_pillow(image):
         return _upright_bgr(image) if image.mode == "RGB" else as_picture(image)
     # Pillow keeps only the top byte of 16-bit colour, where 10-bit values leave next to nothing.
     import cv2
 
-    image.verify()  # OpenCV would print its complaints
+    (image.load if image.format == "TIFF" else image.verify)()  # OpenCV would print its complaints
     file.seek(0)
     deep = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
     if deep is None:
@@ -95,8 +95,10 @@ def _upright_bgr(image: Image.Image) -> Picture:
     return picture
 
 
-def _has_16_bit_colour(image: ImageFile.ImageFile) -> bool:
-    if image.mode not in ("RGB", "RGBA") or not image.tile:
+def _is_too_deep_for_pillow(image: ImageFile.ImageFile) -> bool:
+    if not image.tile:
         return False
     codec, _, _, layout = image.tile[0]
-    return codec == "ppm" or ";16" in str(layout)
+    if codec == "ppm" and isinstance(layout, tuple):  # grey too, which Pillow would decode in pure Python
+        return int(layout[-1]) > 255
+    return image.mode in ("RGB", "RGBA") and ";16" in str(layout)

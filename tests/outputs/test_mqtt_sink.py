@@ -79,6 +79,19 @@ def test_an_absent_broker_is_reported_once_holds_little_and_is_found_later(idle_
     assert caplog.text.count("Connection refused") == 1
 
 
+@pytest.mark.parametrize(("life", "expected"), [(60, ["eyes_shut"]), (-60, [])])
+def test_events_from_an_outage_are_sent_later_unless_they_are_old(mosquitto, monkeypatch, life, expected):
+    monkeypatch.setattr("edge_eyes.sinks.mqtt.sink.EVENT_LIFE_SECONDS", life)
+    heard = mosquitto.listen()
+    mosquitto.process.send_signal(signal.SIGSTOP)
+    with connect(mosquitto.url) as sink:
+        sink.write(sample_result(events=[Event("eyes_shut", 0.0, 1, 1.5)]), None)
+        mosquitto.process.send_signal(signal.SIGCONT)
+        heard.wait_for_presence("present")
+    heard.wait_for_presence("offline")
+    assert [event["event_type"] for event in heard.records("/event")] == expected
+
+
 def test_a_frozen_broker_stalls_neither_frames_nor_shutdown(mosquitto):
     with connect(mosquitto.url, interval=0.001) as sink:
         sink.write(sample_result(), None)

@@ -79,6 +79,11 @@ def test_a_file_cut_short_is_named_with_no_other_noise(tmp_path, capfd, suffix, 
     assert capfd.readouterr().err == ""
 
 
+def test_a_sensors_12_bit_pgm_gives_the_clean_picture(tmp_path):
+    (tmp_path / "a.pgm").write_bytes(b"P5 320 240 4095\n" + (GREY.astype(np.uint16) << 4).astype(">u2").tobytes())
+    assert np.array_equal(read_picture(tmp_path / "a.pgm"), GREY)
+
+
 def test_a_16_bit_colour_file_cut_short_is_refused_quietly(tmp_path, capfd):
     (tmp_path / "cut.png").write_bytes(cv2.imencode(".png", COLOUR.astype(np.uint16) << 4)[1][:50_000])
     with pytest.raises(InputError, match="cannot be decoded"):

@@ -80,6 +80,13 @@ class Mqtt:
         self._link.close()
 
     def _work(self) -> None:
+        try:
+            self._publish_until_closed()
+        finally:
+            if not self._closing:  # a fault here must not leave "present" standing
+                self._link.close()
+
+    def _publish_until_closed(self) -> None:
         while True:
             self._wake.clear()
             last_round = self._closing

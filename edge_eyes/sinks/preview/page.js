@@ -121,7 +121,7 @@ function stroke(context, points) {
 
 function drawPicture(image, { width, height, faces }) {
   const canvas = $("#picture");
-  if (!image) return canvas.getContext("2d").reset();
+  if (!image) return pen(canvas, canvas.width, canvas.height, 1);
   const shown = Math.max(canvas.clientWidth, 1) / width;
   const context = pen(canvas, width, height, shown * devicePixelRatio);
   context.drawImage(image, 0, 0, width, height);
@@ -129,7 +129,7 @@ function drawPicture(image, { width, height, faces }) {
   context.lineWidth = (canvas.clientWidth > 500 ? 2 : 1.25) / shown;
   for (const { box: [left, top, across, down], right_eye: right, left_eye: other } of faces) {
     const arm = 0.16 * Math.min(across, down);
-    context.strokeStyle = "#fffd";
+    context.strokeStyle = "#40c8ff";
     for (const [x, dx] of [[left, arm], [left + across, -arm]]) {
       for (const [y, dy] of [[top, arm], [top + down, -arm]]) stroke(context, [[x + dx, y], [x, y], [x, y + dy]]);
     }
