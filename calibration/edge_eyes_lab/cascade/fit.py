@@ -8,7 +8,6 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from tqdm import trange
 
 from edge_eyes_lab.cascade.lessons import Batch, Lesson
-from edge_eyes_lab.cascade.muon import Muon
 from edge_eyes_lab.cascade.net import Net
 
 MINE_EVERY, SAVE_EVERY = 16, 500
@@ -18,15 +17,15 @@ def fit(
     net: Net, lesson: Lesson, steps: int, peak_rate: float, seed: int, checkpoint: Path, teacher: Net | None = None
 ) -> None:
     """The `teacher` supplies the answers that the labels do not."""
-    hidden = [weights for weights in net.steps[:-1].parameters() if weights.ndim > 1]
-    others = [parameter for parameter in net.parameters() if not any(parameter is weights for weights in hidden)]
-    optimisers = Muon(hidden), torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0, fused=True)
+    weights = [parameter for parameter in net.parameters() if parameter.ndim > 1]
+    others = [parameter for parameter in net.parameters() if parameter.ndim == 1]
+    groups = [{"params": weights, "weight_decay": 0.05}, {"params": others, "weight_decay": 0.0}]
+    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
     done = 0
     if checkpoint.exists():
         saved = torch.load(checkpoint, weights_only=True)
         net.load_state_dict(saved["net"])
-        for optimiser, state in zip(optimisers, saved["optimisers"], strict=True):
-            optimiser.load_state_dict(state)
+        optimiser.load_state_dict(saved["optimiser"])
         done, lesson.hard = saved["done"], saved["hard"].numpy()
     net.train()
     with trange(done, steps, initial=done, total=steps, desc=checkpoint.stem, mininterval=2) as progress:
@@ -34,21 +33,16 @@ def fit(
             random = np.random.default_rng([seed, step])
             if step % MINE_EVERY == MINE_EVERY - 1:
                 lesson.mine(net.predict, random)
+            for group in optimiser.param_groups:
+                group["lr"] = peak_rate * min((step + 1) / (0.05 * steps), (steps - step) / (0.95 * steps))
             batch = lesson.batch(random)
             loss = _loss(net, lesson, _completed(batch, lesson, teacher) if teacher else batch)
-            net.zero_grad()
+            optimiser.zero_grad()
             torch.autograd.backward(loss)
-            rate = peak_rate * min((step + 1) / (0.05 * steps), (steps - step) / (0.95 * steps))
-            for optimiser in optimisers:
-                optimiser.param_groups[0]["lr"] = rate
-                optimiser.step()
+            optimiser.step()
             if (step + 1) % SAVE_EVERY == 0 or step + 1 == steps:
                 progress.set_postfix(loss=f"{loss.item():.3f}", refresh=False)
-                state = {
-                    "net": net.state_dict(),
-                    "optimisers": [each.state_dict() for each in optimisers],
-                    "done": step + 1,
-                }
+                state = {"net": net.state_dict(), "optimiser": optimiser.state_dict(), "done": step + 1}
                 torch.save({**state, "hard": torch.from_numpy(lesson.hard)}, checkpoint.with_suffix(".part"))
                 checkpoint.with_suffix(".part").replace(checkpoint)
 

@@ -12,7 +12,7 @@ from edge_eyes_lab.cascade.recipe import JOIN, Recipe
 from edge_eyes_lab.tflite import Layer
 
 # bfloat16 halves the time where the CPU has it, and is far slower where it has not.
-HAS_BFLOAT16 = torch.cpu._is_avx512_bf16_supported()
+_HAS_BFLOAT16 = torch.cpu._is_avx512_bf16_supported()
 
 
 class Net(nn.Module):
@@ -27,7 +27,7 @@ class Net(nn.Module):
     def forward(self, values: torch.Tensor) -> torch.Tensor:
         if values.ndim == 4:
             values = values.permute(0, 3, 1, 2)
-        with torch.autocast("cpu", torch.bfloat16, enabled=HAS_BFLOAT16 and self.training):
+        with torch.autocast("cpu", torch.bfloat16, enabled=_HAS_BFLOAT16 and self.training):
             for step, norm in zip(self.steps, self.norms, strict=False):
                 values = torch.relu_(norm(step(_fit(values, step))))
         values = self.steps[-1](_fit(values.float(), self.steps[-1]))
