@@ -9,6 +9,7 @@ from edge_eyes.errors import InputError
 SERVICE_CONFIG = Path("/etc/edge-eyes/config.toml")
 FORMAT = 1  # a file may state it as `config-version`
 TABLES = ("update",)  # of other commands; the top level belongs to `run`
+_SHARED_KEYS = {"method", "device-id"}  # which those commands have too
 
 
 def add_config_option(parser: argparse._ActionsContainer) -> None:
@@ -38,9 +39,15 @@ def read_config(path: Path, parser: argparse.ArgumentParser, table: str | None =
         raise InputError(f"{where}: this must be a table")
     actions = {flag[2:]: action for flag, action in parser._option_string_actions.items() if flag.startswith("--")}
     actions = {name: action for name, action in actions.items() if action.dest not in ("help", "config")}
-    values = argparse.Namespace()
+    if table is None:
+        _refuse_stray_keys(content, actions, where)
+    values, seen = argparse.Namespace(), set()
     for key, value in entries.items():
-        action = actions.get(key.replace("_", "-"))
+        name = key.replace("_", "-")
+        if name in seen:
+            raise InputError(f"{where}: {name} is there twice")
+        seen.add(name)
+        action = actions.get(name)
         if action is None:
             raise InputError(f"{where}: unknown key {key!r}{_hint(key, [*actions, *TABLES], table)}")
         try:
@@ -69,12 +76,20 @@ def _load(path: Path) -> dict[str, Any]:
     return content
 
 
+def _refuse_stray_keys(content: dict[str, Any], actions: dict[str, argparse.Action], where: str) -> None:
+    """A line added at the end of the file lands in its last table, where it would do nothing."""
+    for table, entries in content.items():
+        for key in entries if isinstance(entries, dict) and table in (*TABLES, *actions) else ():
+            if key.replace("_", "-") in actions.keys() - _SHARED_KEYS:
+                raise InputError(f"{where}: {key!r} is under [{table}]; move it above the first table")
+
+
 def _hint(key: str, known: list[str], table: str | None) -> str:
     import difflib
 
     if close := difflib.get_close_matches(key.lower().replace("_", "-"), known, 1):
         return f"; did you mean {close[0]!r}?"
-    return "; the keys of `run` go above every table" if table else "; the keys are the flags of `edge-eyes run --help`"
+    return f"; the keys are the flags of `edge-eyes {f'model {table}' if table else 'run'} --help`"
 
 
 def _apply(action: argparse.Action, value: Any, parser: argparse.ArgumentParser, values: argparse.Namespace) -> None:
@@ -101,7 +116,10 @@ def _apply(action: argparse.Action, value: Any, parser: argparse.ArgumentParser,
 
 
 def _convert(action: argparse.Action, word: str) -> Any:
-    value = action.type(word) if callable(action.type) else word
+    try:
+        value = action.type(word) if callable(action.type) else word
+    except ValueError:
+        raise ValueError(f"{word!r} is not a number") from None
     if action.choices is not None and value not in action.choices:
         raise ValueError(f"choose from {', '.join(map(str, action.choices))}, not {word!r}")
     return value

@@ -125,7 +125,7 @@ def permissions(settings: argparse.Namespace) -> Iterator[Finding]:
 
     nodes = [node for pattern in ("video*", "media*", "dma_heap/linux,cma") for node in sorted(DEV.glob(pattern))]
     denied = [node for node in nodes if not os.access(node, os.R_OK | os.W_OK)]
-    yield not denied, forbidden(str(denied[0])) if denied else f"this user may open all {len(nodes)} camera devices"
+    yield not denied, forbidden(str(denied[0])) if denied else "no camera device is closed to this user"
     folder = state_dir()
     if folder == SERVICE_STATE_DIR:
         if folder.owner() != "edge-eyes":
@@ -183,9 +183,9 @@ def _try_camera(choice: str, settings: argparse.Namespace) -> Finding:
     controls = dict(settings.control or ()) if choice == (settings.camera or "0") else {}
     try:
         with open_camera(choice, Capture(controls=controls, tuning_file=settings.tuning_file)) as source:
-            height, width = getattr(next(source.frames())[0], "shape", ())[:2]
+            next(source.frames())
     except EdgeEyesError as error:
         if BUSY in str(error) and _service_unit().get("ActiveState") == "active":
             return True, "in use, as the service is running"
         return False, str(error)
-    return True, f"gives {width}x{height} frames"
+    return True, "gives frames"

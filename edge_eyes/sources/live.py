@@ -166,7 +166,7 @@ class _Reader(threading.Thread):
     def _hand_back(self) -> None:
         release, self._release_lent = self._release_lent, None
         if release:
-            with contextlib.suppress(RuntimeError):  # a camera that has gone; the reader reports it
+            with contextlib.suppress(Exception):  # a camera that has gone; the reader reports it
                 release()
 
     def run(self) -> None:

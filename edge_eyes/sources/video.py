@@ -30,8 +30,11 @@ def open_video(video: str | os.PathLike[str], capture: Capture) -> Source:
         raise InputError(f"{name} is a device: use --camera {name}")
     if path.is_dir() or not os.access(path, os.R_OK):
         raise InputError(f"{name}: {'a folder, not a video' if path.is_dir() else 'permission denied'}")
-    # Absolute, or FFmpeg takes "12:30.mp4" for a protocol.
-    return Recording(_decoder(str(path.absolute()), f"{name}: not a video that can be decoded"), name, capture.fps)
+    # By its descriptor, or FFmpeg would take "12:30.mp4" for a protocol and "%d.jpg" for a pattern, and draw
+    # "notes.txt" as a video. OpenCV also crashes on a name that is not UTF-8.
+    with path.open("rb") as file:
+        decoder = _decoder(f"/dev/fd/{file.fileno()}", f"{name}: not a video that can be decoded")
+    return Recording(decoder, name, capture.fps)
 
 
 def _open_url(url: str, capture: Capture) -> Source:
