@@ -44,6 +44,12 @@ def program():
     return find
 
 
+@pytest.fixture(scope="session")
+def other_python():
+    """The interpreter that a variable names, for a package that cannot share our environment."""
+    return lambda variable, package: os.environ.get(variable) or missing(f"set {variable} to a Python with {package}")
+
+
 @pytest.fixture(autouse=True)
 def private_state_dir(tmp_path, monkeypatch):
     monkeypatch.setenv("EDGE_EYES_STATE_DIR", str(tmp_path / "state"))

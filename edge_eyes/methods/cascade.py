@@ -50,25 +50,40 @@ class Cascade:
             Stage(bundle, "fine"),
         )
 
-    def align(self, pixels: Picture, reading: Reading, least_score: float) -> bool:
-        """Move the reading onto the face near it, if there is one."""
+    def follow(self, pixels: Picture, reading: Reading) -> bool:
+        """Read the face near the reading's place, which is known to have held one. False if it has gone."""
+        if self._align(pixels, reading) < self.thresholds.keep:
+            return False
+        self._read_eyes(pixels, reading)
+        return True
+
+    def verify(self, pixels: Picture, reading: Reading) -> bool:
+        """The same for a place that may never have held a face."""
+        if self._align(pixels, reading) < self.thresholds.accept:
+            return False
+        self._read_eyes(pixels, reading)
+        return True
+
+    def _align(self, pixels: Picture, reading: Reading) -> float:
+        """Move the reading onto the face near it, and return the face's score."""
         face = self.face
         for _ in range(MAX_LOOKS):
             face.look(pixels, reading)
             face.invoke()
+            score: float
             score, moved = face.take(reading)
             if moved < FACE_SETTLED or score < self.thresholds.dismiss:
                 break
-        return score >= least_score
+        return score
 
-    def read_eyes(self, pixels: Picture, reading: Reading) -> None:
-        coarse, fine = self.coarse, self.fine
+    def _read_eyes(self, pixels: Picture, reading: Reading) -> None:
+        coarse, fine, shut_above = self.coarse, self.fine, self.thresholds.shut
         coarse.look(pixels, reading)
         coarse.invoke()
-        coarse.take(self.thresholds.shut, False, reading)
+        coarse.take(shut_above, False, reading)
         fine.look(pixels, reading)
         fine.invoke()
-        fine.take(self.thresholds.shut, True, reading)
+        fine.take(shut_above, True, reading)
 
 
 def view_of(bundle: Bundle, name: str) -> View:

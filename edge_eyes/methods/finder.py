@@ -74,8 +74,8 @@ class Finder:
         self._face_size = WINDOW / view.width
         self._peaks = np.zeros((256, 2), np.int64)
 
-    def propose(self, pixels: Picture, strips: Sequence[Strip]) -> Iterator[list[tuple[float, Place]]]:
-        """Scores and places, best first, a level at a time. A level is searched only once it is asked for."""
+    def propose(self, pixels: Picture, strips: Sequence[Strip]) -> Iterator[tuple[float, list[tuple[float, Place]]]]:
+        """Each level's smallest face size, and its scores and places, best first. It is searched only when asked for."""
         if not strips:
             return
         octaves = _octaves(pixels, strips[-1].factor, strips[0].factor)
@@ -87,8 +87,8 @@ class Finder:
             network.invoke()
             if count := find_peaks(outputs, self._least, self._peaks):
                 found += [self._proposal(strip, y, x, outputs[y, x].tolist()) for y, x in self._peaks[:count].tolist()]
-            if found and (following is None or following.scale != strip.scale):
-                yield sorted(found, reverse=True)
+            if following is None or following.scale != strip.scale:
+                yield strip.scale * SMALLEST_FACE, sorted(found, reverse=True)
                 found = []
 
     def _proposal(self, strip: Strip, row: int, column: int, said: list[int]) -> tuple[float, Place]:

@@ -45,8 +45,10 @@ def _dispatcher(function: Callable[..., Any], allocates: bool) -> Any:
     # Without Numba's reference counting, passing an array costs nothing. NaN stays meaningful under these flags.
     fast = {"nsz", "contract", "afn", "reassoc"}
     dispatcher = numba.njit(function, fastmath=fast, error_model="numpy", _nrt=allocates)
-    with contextlib.suppress(RuntimeError):  # no folder is writable: compile in memory
+    try:
         dispatcher._cache = _ForgivingCache(function, allocates)
+    except RuntimeError:
+        _say("compiling kernels at every start, for no folder is writable: set NUMBA_CACHE_DIR to one that is")
     return dispatcher
 
 
@@ -66,7 +68,7 @@ class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
             with contextlib.suppress(OSError):
                 self.flush()
         if compiled is None:
-            _say_compiling()
+            _say("compiling kernels for this CPU; later starts are quick")
             context.refresh()
         return compiled
 
@@ -89,5 +91,6 @@ def _digest_of_shared_code() -> str:
 
 
 @functools.cache
-def _say_compiling() -> None:
-    log.warning("compiling kernels for this CPU; later starts are quick")
+def _say(message: str) -> None:
+    """Once in a process."""
+    log.warning(message)

@@ -8,7 +8,7 @@ from edge_eyes.errors import InputError, ModelError
 from edge_eyes.methods.cascade import Cascade
 from edge_eyes.methods.finder import Finder, Strip, plan_strips
 from edge_eyes.methods.geometry import Place, box_around, place_in
-from edge_eyes.methods.reading import LEFT, RIGHT, ROLL, SCORE, SIZE, Reading, covers, reading_at
+from edge_eyes.methods.reading import LEFT, RIGHT, ROLL, SCORE, SIZE, YAW, Reading, is_among, reading_at
 from edge_eyes.methods.registry import box_method, builtin_bundle
 from edge_eyes.models.bundle import Bundle
 from edge_eyes.picture import Picture
@@ -36,14 +36,6 @@ class Reader:
         self.can_follow = self._box_method is None
         self.needs_colour = self._box_method is not None and self._box_method.needs_colour
 
-    def follow(self, pixels: Picture, reading: Reading) -> bool:
-        """Read a face again, starting from where it was. Only if `can_follow`."""
-        cascade = self.cascade
-        if not cascade.align(pixels, reading, cascade.thresholds.keep):
-            return False
-        cascade.read_eyes(pixels, reading)
-        return True
-
     def search(
         self,
         pixels: Picture,
@@ -60,31 +52,25 @@ class Reader:
         if self.needs_colour:
             from edge_eyes.methods.clued import require_colour
 
-            require_colour(pixels)
+            require_colour(_as_given(pixels))
+        too_small = SIZE_TOLERANCE * least_size
         if self.detector == "viola-jones":
             from edge_eyes.methods.viola_jones import find_boxes
 
-            boxes = [box for box in find_boxes(_as_given(pixels)) if place_in(box).size >= SIZE_TOLERANCE * least_size]
+            boxes = [box for box in find_boxes(_as_given(pixels)) if place_in(box).size >= too_small]
             return self.read_boxes(pixels, boxes, room, held)
+        levels = self.finder.propose(pixels, plan_strips(*pixels.shape[:2], least_size) if strips is None else strips)
+        known = list(held)
+        if not self.can_follow:
+            # A box method gets the finder's own best box, which owes nothing to the cascade's eyes.
+            best_first = sorted((proposal for _, proposals in levels for proposal in proposals), reverse=True)
+            verified = self._verify(pixels, best_first, too_small, known)
+            return _largest([self._read_box(pixels, place, face[SCORE]) for place, face in verified], room)
         found: list[Reading] = []
-        strips = plan_strips(*pixels.shape[:2], least_size) if strips is None else strips
-        lately = [(0.0, Place(*hint[: ROLL + 1].tolist())) for hint in hints]
-        for proposals in chain([lately], self.finder.propose(pixels, strips)):
-            for _, place in proposals:
-                known = [*held, *found]
-                if _is_among(known, *place[:ROLL]):
-                    continue
-                reading = reading_at(place)
-                if not self.cascade.align(pixels, reading, self.cascade.thresholds.accept):
-                    continue
-                if reading[SIZE] < SIZE_TOLERANCE * least_size or _is_among(known, *reading[:ROLL]):
-                    continue
-                if self.can_follow:
-                    self.cascade.read_eyes(pixels, reading)
-                    found.append(reading)
-                elif from_box := self._read_box(pixels, box_around(*place[:ROLL]), reading[SCORE]):
-                    found += from_box
-            if len(found) >= room:
+        lately = [(0.0, Place(*hint[:YAW].tolist())) for hint in hints]
+        for searched_down_to, proposals in chain([(0.0, lately)], levels):
+            found += [reading for _, reading in self._verify(pixels, proposals, too_small, known)]
+            if len(found) >= room and sum(reading[SIZE] >= searched_down_to for reading in found) >= room:
                 break
         return _largest(found, room)
 
@@ -94,24 +80,38 @@ class Reader:
         """Read the faces that another detector found."""
         found: list[Reading] = []
         for box in boxes:
-            for reading in self._read_box(pixels, box, math.nan):
-                if not _is_among([*held, *found], *reading[:ROLL]):
-                    found.append(reading)
+            reading = self._read_box(pixels, place_in(box), math.nan)
+            if reading is not None and not is_among([*held, *found], *reading[:ROLL]):
+                found.append(reading)
         return _largest(found, room)
 
-    def _read_box(self, pixels: Picture, box: Box, score: float) -> list[Reading]:
-        place = place_in(box)
+    def _verify(
+        self, pixels: Picture, proposals: list[tuple[float, Place]], too_small: float, known: list[Reading]
+    ) -> Iterator[tuple[Place, Reading]]:
+        """The proposals that prove to be new faces, each with its reading. They are added to `known`."""
+        for _, place in proposals:
+            if known and is_among(known, *place[:ROLL]):
+                continue
+            reading = reading_at(place)
+            if (
+                self.cascade.verify(pixels, reading)
+                and reading[SIZE] >= too_small
+                and not is_among(known, *reading[:ROLL])
+            ):
+                known.append(reading)
+                yield place, reading
+
+    def _read_box(self, pixels: Picture, place: Place, score: float) -> Reading | None:
         if self._box_method is None:
             # Detectors differ in how much of the head they box.
             tries = (reading_at(place._replace(size=place.size * zoom)) for zoom in (1.0, 0.7, 1.4))
-            return next(([reading] for reading in tries if self.follow(pixels, reading)), [])
+            return next((reading for reading in tries if self.cascade.follow(pixels, reading)), None)
         pupils = self._box_method.pupils(_as_given(pixels), box_around(*place[:ROLL]))
         if pupils is None:
-            return []
-        (right_x, right_y), (left_x, left_y) = pupils
-        reading = reading_at(place._replace(roll=math.atan2(left_y - right_y, left_x - right_x)))
+            return None
+        reading = reading_at(place)
         reading[SCORE], reading[RIGHT : RIGHT + 2], reading[LEFT : LEFT + 2] = score, *pupils
-        return [reading]
+        return reading
 
 
 def least_eye_distance(height: int, width: int, chosen: float | None) -> float:
@@ -129,12 +129,9 @@ def checked_boxes(boxes: Iterable[Iterable[float]]) -> Iterator[Box]:
         raise InputError(f"boxes is a list of (x, y, width, height), with sizes above 0: {error}") from error
 
 
-def _is_among(readings: list[Reading], x: float, y: float, size: float) -> bool:
-    return any(covers(reading, x, y, size) for reading in readings)
-
-
-def _largest(readings: list[Reading], room: float) -> list[Reading]:
-    return sorted(readings, key=lambda reading: -reading[SIZE])[: int(min(room, len(readings)))]
+def _largest(readings: Iterable[Reading | None], room: float) -> list[Reading]:
+    ordered = sorted((reading for reading in readings if reading is not None), key=lambda reading: -reading[SIZE])
+    return ordered[: int(min(room, len(ordered)))]
 
 
 def _as_given(pixels: Picture) -> Picture:

@@ -1,5 +1,7 @@
 """What a method reads of one face in one frame: a flat array, so that kernels can pass it on for nothing."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,7 +23,10 @@ def reading_at(place: Place) -> Reading:
     return reading
 
 
-def covers(reading: Reading, x: float, y: float, size: float) -> bool:
-    """Whether a face at this place would be the same face, or a part of it."""
-    own_x, own_y, own_size = reading[:ROLL].tolist()
-    return bool((x - own_x) ** 2 + (y - own_y) ** 2 < (0.9 * max(size, own_size)) ** 2)
+def is_among(readings: Iterable[Reading], x: float, y: float, size: float) -> bool:
+    """Whether a face at this place would be one of these faces, or a part of one."""
+    for reading in readings:
+        own_x, own_y, own_size = reading[:ROLL].tolist()
+        if (x - own_x) ** 2 + (y - own_y) ** 2 < (0.9 * max(size, own_size)) ** 2:
+            return True
+    return False

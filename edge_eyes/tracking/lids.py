@@ -11,7 +11,7 @@ LID_TRAVEL = 0.4  # what going down and coming up may add to a blink
 FLICKER = 0.2  # a doubtful opening this short does not end a closure
 SPARSEST_FOR_BLINKS = 0.11  # seconds between frames; slower frames miss too many blinks to count them
 LEAST_FOR_RATE, LEAST_FOR_PERCLOS = 3.0, 0.5  # seconds of eyes in sight
-CLEARLY_OPEN = -3.0  # as a logit of being shut
+CLEARLY_OPEN = -2.0  # as a logit of being shut
 NARROWEST_GAP, WIDEST_GAP = 0.18, 0.40  # the limits of what may be learned as this person's open eye
 GETTING_TO_KNOW = 5.0  # seconds of open eyes
 SLOTS = 60
@@ -53,7 +53,7 @@ class Lids:
                 self._after_shut(time, elapsed, self._shut_since, shut_logit < CLEARLY_OPEN, events)
             if shut_logit < CLEARLY_OPEN:
                 self._open_at = time
-                self._learn(gap, elapsed)
+            self._learn(gap, elapsed)
         self._time = time
         self._count(time, elapsed)
 

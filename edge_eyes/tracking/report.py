@@ -74,7 +74,7 @@ def _work_out_eye(
     # Lids mostly move together, so the other eye settles a doubtful one. A wink is beyond doubt.
     support = min(max(reading[other + SHUT], -3.0), 3.0) * _probability(reading[other + SEEN])
     # It takes more to call eyes shut that are narrow anyway, or that look down, and less for wide ones.
-    caution = 10 * (USUAL_GAP - open_gap) + 0.06 * min(max(0.0, -8 - reading[PITCH]), 15.0)
+    caution = max(20 * (USUAL_GAP - open_gap), -1.0) + 0.06 * min(max(0.0, -8 - reading[PITCH]), 15.0)
     shut = reading[eye + SHUT] + 0.4 * support - caution
     out[0], out[1] = x, y
     out[2] = min(max((reading[eye + GAP] - SHUT_GAP) / (open_gap - SHUT_GAP), 0.0), 1.0) * _probability(-shut)

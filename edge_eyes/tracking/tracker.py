@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from edge_eyes.errors import InputError
 from edge_eyes.methods.reader import Reader, checked_boxes, least_eye_distance
-from edge_eyes.methods.reading import SIZE, Reading, X, Y, covers
+from edge_eyes.methods.reading import ROLL, SIZE, Reading, is_among
 from edge_eyes.methods.registry import Model, choose_bundle
 from edge_eyes.methods.sampling import with_channels
 from edge_eyes.picture import Picture, as_picture
@@ -146,9 +146,10 @@ class Tracker:
 
     def _follow(self, pixels: Picture, now: float) -> None:
         kept: list[Track] = []
+        follow = self._reader.cascade.follow
         for track in self._held:
             # Two tracks can slide onto one face, and the older keeps it.
-            if self._reader.follow(pixels, track.reading) and not (kept and _doubles(track.reading, kept)):
+            if follow(pixels, track.reading) and not (kept and _doubles(track, kept)):
                 kept.append(track)
             else:
                 self._let_go(track, now)
@@ -204,8 +205,8 @@ class Tracker:
         self._lost.append(track)
 
 
-def _doubles(reading: Reading, tracks: list[Track]) -> bool:
-    return any(covers(track.reading, reading[X], reading[Y], reading[SIZE]) for track in tracks)
+def _doubles(track: Track, others: list[Track]) -> bool:
+    return is_among((other.reading for other in others), *track.reading[:ROLL].tolist())
 
 
 def _checked_time(timestamp: Any) -> float:

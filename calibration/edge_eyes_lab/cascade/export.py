@@ -10,9 +10,9 @@ from edge_eyes.measure.evaluation import collect_answers, errors_of
 from edge_eyes.measure.labels import Labels
 from edge_eyes.methods import cascade_kernels
 from edge_eyes.methods.cascade import Stage
-from edge_eyes.methods.layout import BATCHES
 from edge_eyes.methods.features import plan_for
 from edge_eyes.methods.jit import kernel
+from edge_eyes.methods.layout import BATCHES
 from edge_eyes.methods.network import Network
 from edge_eyes.methods.reader import Reader
 from edge_eyes.methods.reading import Reading

@@ -32,6 +32,7 @@ class Lesson:
 
     def __init__(self, scenes: Scenes, view: View) -> None:
         self.scenes, self.view = scenes, view
+        self.pool = np.arange(len(scenes.places))  # the faces to draw from; one may stand more than once
         self.hard = np.empty((0, 6))  # cuts without a face that some network took for one
 
     def batch(self, random: Generator) -> Batch:
@@ -41,7 +42,7 @@ class Lesson:
         """Look for new mistakes of the network as it stands."""
 
     def _on_faces(self, count: int, random: Generator) -> tuple[Array, Array]:
-        faces = random.integers(len(self.scenes.places), size=count)
+        faces = self.pool[random.integers(len(self.pool), size=count)]
         return faces, np.column_stack([faces, self.scenes.places[faces], random.integers(2, size=count)])
 
     def _on_scenery(self, count: int, random: Generator, sizes: tuple[float, float] = (5, 50)) -> Array:
@@ -54,7 +55,7 @@ class Lesson:
         return np.column_stack([pictures, centres, size, rolls, random.integers(2, size=count)])
 
     def _beside_faces(self, count: int, random: Generator) -> Array:
-        """Parts of a face, and places that a track has drifted off to."""
+        """Parts of a face, places that a track has drifted off to, and faces upside down."""
         cuts = self._on_faces(count, random)[1]
         part = random.random(count) < 0.5
         distance = np.where(part, random.uniform(0, 1.3, count), random.uniform(0.85, 1.8, count))
@@ -62,7 +63,9 @@ class Lesson:
         cuts[:, [X, Y]] += (cuts[:, SIZE] * distance)[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
         cuts[:, SIZE] *= np.where(part, random.uniform(0.2, 0.45, count), random.uniform(0.5, 1.2, count))
         cuts[:, ROLL] += random.normal(0, 0.4, count)
-        return cuts
+        upturned = _shake(self._on_faces(count // 5, random)[1], 0.3, 0.2, 0.3, random)
+        upturned[:, ROLL] += np.pi
+        return np.vstack([cuts[len(upturned) :], upturned])
 
     def _without_faces(self, count: int, random: Generator) -> Array:
         hard = self.hard[random.integers(len(self.hard), size=count * 5 // 8)] if len(self.hard) else self.hard

@@ -54,10 +54,15 @@ def render_scenes(portraits: Sequence[Portrait], scenery: Sequence[Picture], cou
         scene = render_scene(portraits[chosen[index]], backdrop, random)
         pictures.append(scene.picture)
         labels.append((scene.place, scene.points, (scene.yaw, scene.pitch), scene.gaps, scene.hidden, scene.trust))
-    for index in range(max(count // 8, len(scenery), 1)):
+    for index in range(max(count // 5, len(scenery), 1)):
         plain = scenery[index % len(scenery)] if scenery and random.random() < 0.95 else _clutter(random)
         inverted = index >= len(scenery) and random.random() < 0.3
-        pictures.append(_photograph(255 - plain if inverted else plain, 30.0, random))
+        picture = 255 - plain if inverted else plain
+        if index >= len(scenery) and random.random() < 0.2:
+            picture = _decoy(
+                portraits[random.integers(len(portraits))], picture, pictures[-1] if index else plain, random
+            )
+        pictures.append(_photograph(picture, 30.0, random))
     return Scenes(Album.of(pictures), *(np.array(column) for column in zip(*labels, strict=True)))
 
 
@@ -135,6 +140,17 @@ def _set_before(portrait: Portrait, backdrop: Picture, random: Generator) -> Non
         behind = cv2.convertScaleAbs(behind, alpha=random.uniform(0.1, 1.2), beta=max(0, random.uniform(-100, 180)))
         picture = cv2.blendLinear(picture, behind, share, 1 - share)
     portrait.picture = np.asarray(picture, np.uint8)
+
+
+def _decoy(portrait: Portrait, filling: Picture, backdrop: Picture, random: Generator) -> Picture:
+    """A head's outline with no face in it, so that the outline which every scene has is not learned as a face."""
+    inside = cv2.resize(
+        cv2.resize(filling, (int(random.integers(4, 80)),) * 2, interpolation=cv2.INTER_AREA),
+        portrait.picture.shape[::-1],
+    )
+    decoy = replace(portrait, picture=np.asarray(inside, np.uint8), points=portrait.points.copy())
+    _set_before(decoy, backdrop, random)
+    return shrink(decoy.picture, *[random.uniform(0.25, 0.6)] * 2)[0]
 
 
 def _turn_further(portrait: Portrait, random: Generator) -> None:

@@ -71,7 +71,7 @@ def train(plan: Plan, run: Path, only: list[str] | None = None) -> None:
         net = _net_from(base, name) if base else Net(random_layers(RECIPES[name], random), view.units, normalised=True)
         if scenery or not base or name in EYE_SPREADS:
             steps, rate = max(round(RECIPES[name].steps * share), 20), FINE_TUNING_RATE if base else RECIPES[name].rate
-            teacher = _net_from(tutor, name) if tutor and name != "finder" else None
+            teacher = _net_from(tutor, name) if tutor and name != "finder" and view_of(tutor, name) == view else None
             fit(net, lesson, steps, rate, plan.seed, run / f"{name}.pt", teacher)
         samples = np.vstack([lesson.batch(random).inputs for _ in range(CALIBRATION_BATCHES)])
         save_trained(run, name, Trained(view, net.layers(), samples))
