@@ -4,7 +4,6 @@ import argparse
 import gc
 import logging
 import os
-import sys
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Any
 
@@ -24,9 +23,8 @@ def main(arguments: argparse.Namespace) -> int:
     sources: list[Source] = []
     with Stop() as stop:
         _run(arguments, stop, sources)
-    if any(source.stuck for source in sources):
-        # Python's own exit would wait for the driver, or crash when it returns.
-        sys.stdout.flush()
+    if stop.requested or any(source.stuck for source in sources):
+        # Everything is closed. Python's own exit is slow on a small board, and would wait for a stuck driver.
         os._exit(0)
     return 0
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import difflib
+import gc
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -198,3 +199,4 @@ class RibbonCamera:
             self._camera.cancel_all_and_flush()  # or stopping waits for a capture that timed out
         finally:
             self._camera.close()
+            gc.collect()  # picamera2 leaves open files in reference cycles

@@ -1,0 +1,125 @@
+# shellcheck shell=bash
+# Debian root file systems for the rigs, each built once.
+# Needs root on x86-64 Debian, mmdebstrap, and a python3 with pip and this project's dependencies.
+set -euo pipefail
+
+RIGS=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+CHECKOUT=$(dirname "$(dirname "$RIGS")")
+CACHE=${EDGE_EYES_RIG_CACHE:-$HOME/.cache/edge-eyes-rigs}
+SMALL=(--dpkgopt=force-unsafe-io --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*')
+mkdir -p "$CACHE"
+
+# need NAME...: runs build_NAME into $CACHE/NAME, unless an earlier run finished it.
+need() {
+    local name
+    for name; do
+        [ -e "$CACHE/$name.done" ] && continue
+        echo "building $CACHE/$name" >&2
+        rm -rf --one-file-system "${CACHE:?}/$name"
+        "build_$name" "$CACHE/$name"
+        touch "$CACHE/$name.done"
+    done
+}
+
+build_bookworm() {
+    mmdebstrap --variant=apt "${SMALL[@]}" --include=python3-venv,python3-numpy,python3-pil,systemd,passwd bookworm "$1"
+}
+
+# Trixie's own libcamera gives no frames from its virtual camera, so that comes from the backports.
+build_trixie() {
+    # shellcheck disable=SC2016
+    mmdebstrap --variant=apt "${SMALL[@]}" \
+        --include=python3-{venv,numpy,pil,prctl,piexif,tqdm,jsonschema,libarchive-c} \
+        --include=linux-image-amd64,systemd-sysv,udev,dbus,passwd,v4l-utils \
+        --dpkgopt='path-exclude=/usr/lib/modules/*/kernel/drivers/net/*' \
+        --dpkgopt='path-exclude=/usr/lib/modules/*/kernel/drivers/gpu/*' \
+        --essential-hook='mkdir -p "$1/etc/initramfs-tools/conf.d"
+            echo MODULES=list > "$1/etc/initramfs-tools/conf.d/rig"
+            printf "virtio_pci\nvirtio_blk\next4\ncrc32c_generic\n" > "$1/etc/initramfs-tools/modules"' \
+        --customize-hook='sed -n "s/ trixie main/ trixie-backports main/p" "$1/etc/apt/sources.list" \
+                > "$1/etc/apt/sources.list.d/backports.list"
+            chroot "$1" apt-get update
+            chroot "$1" apt-get install -y --no-install-recommends -t trixie-backports python3-libcamera libcamera-ipa
+            chroot "$1" sh -c "cd /opt && apt-get download qemu-user"' \
+        trixie "$1"
+}
+
+build_arm64() {
+    mmdebstrap --variant=extract --arch=arm64 --include=python3,libstdc++6,zlib1g,libgomp1 bookworm "$1"
+}
+
+# Trixie's static qemu: Bookworm's crashes in LiteRT.
+build_qemu() {
+    need trixie
+    dpkg -x "$CACHE"/trixie/opt/qemu-user_*.deb "$1"
+}
+
+# Debian has no python3-picamera2, so make one from the real release, in an apt repository for install.sh to find.
+build_picamera2() {
+    local package=$1/package modules=$1/package/usr/lib/python3/dist-packages
+    mkdir -p "$package/DEBIAN" "$1/repository"
+    python3 -m pip install -q --no-deps --no-compile --python-version 3.13 --only-binary :all: --target "$modules" \
+        picamera2==0.3.38 simplejpeg videodev2
+    sed -i '1i import virtual_camera' "$modules/picamera2/__init__.py"
+    echo 'virtual_camera.fit()' >> "$modules/picamera2/__init__.py"
+    printf '%s\n' 'Package: python3-picamera2' 'Version: 0.3.38' 'Architecture: amd64' 'Maintainer: edge-eyes' \
+        'Description: picamera2 for the rigs' > "$package/DEBIAN/control"
+    dpkg-deb --build "$package" "$1/repository/picamera2.deb" > /dev/null
+    (cd "$1/repository" && cat "$package/DEBIAN/control" && echo "Filename: ./picamera2.deb" &&
+        echo "Size: $(stat -c %s picamera2.deb)" && echo "SHA256: $(sha256sum < picamera2.deb | cut -d' ' -f1)") \
+        > "$1/repository/Packages"
+}
+
+# requirements EXTRA...: what the project needs from PyPI, one a line.
+requirements() {
+    python3 - "$CHECKOUT/pyproject.toml" "$@" <<'PYTHON'
+import sys, tomllib
+project = tomllib.load(open(sys.argv[1], "rb"))["project"]
+extras = [line for extra in sys.argv[2:] for line in project["optional-dependencies"][extra]]
+print(*(line for line in project["dependencies"] + extras if not line.startswith("edge-eyes")), sep="\n")
+PYTHON
+}
+
+# fresh_device RELEASE: sets ROOT to a new copy of that OS, with the checkout in /opt/checkout.
+# It has no network: pip and apt find what they need in /opt.
+fresh_device() {
+    need "$1" picamera2
+    ROOT=$CACHE/$(basename "$0" .sh)-$1
+    rm -rf --one-file-system "$ROOT"
+    cp -a --reflink=auto "$CACHE/$1" "$ROOT"
+    mkdir -p "$ROOT/opt/checkout" "$ROOT/opt/shared"
+    (cd "$CHECKOUT" && git ls-files -z --cached --others --exclude-standard |
+        tar --null --ignore-failed-read -cT - | tar -xC "$ROOT/opt/checkout")
+
+    local python numpy wheels=$CACHE/wheels-$1
+    read -r python numpy < <(chroot "$ROOT" /usr/bin/python3 -c \
+        'import sys, numpy; print("%d.%d" % sys.version_info[:2], numpy.__version__)')
+    python3 -m pip download -q --python-version "$python" --only-binary :all: -d "$wheels" "numpy==$numpy" \
+        hatchling pytest py-spy selenium jinja2 -r <(requirements mqtt update fleet plot)
+    cp -al "$wheels" "$ROOT/opt/wheels"
+    printf '[global]\nno-index = true\nfind-links = /opt/wheels\n' > "$ROOT/etc/pip.conf"
+
+    rm -f "$ROOT"/etc/apt/sources.list "$ROOT"/etc/apt/sources.list.d/*
+    if [ "$1" = trixie ]; then
+        cp -a "$CACHE/picamera2/repository" "$ROOT/opt/repository"
+        echo 'deb [trusted=yes] file:/opt/repository ./' > "$ROOT/etc/apt/sources.list"
+        cp "$RIGS/virtual_camera.py" "$ROOT/usr/lib/python3/dist-packages/"
+        cp "$RIGS/virtual.yaml" "$ROOT/usr/share/libcamera/pipeline/virtual/"
+        mkdir -p "$ROOT/dev/dma_heap" && touch "$ROOT/dev/dma_heap/linux,cma"
+        PYTHONPATH=$CHECKOUT python3 "$RIGS/replay.py" "$ROOT/opt/frames"
+    fi
+}
+
+# in_root COMMAND...: runs it in ROOT's checkout. The mounts end with it.
+in_root() {
+    # shellcheck disable=SC2016
+    unshare --mount sh -ec '
+        root=$1 shared=$2; shift 2
+        mount -t proc proc "$root/proc"
+        mount -t sysfs -o ro sysfs "$root/sys"
+        mount -t tmpfs tmpfs "$root/dev/shm"
+        mount -t devpts -o newinstance devpts "$root/dev/pts"
+        [ ! -d "$shared" ] || mount --bind -o ro "$shared" "$root/opt/shared"
+        exec chroot "$root" env -i -C /opt/checkout HOME=/root LANG=C.UTF-8 \
+            PATH=/usr/local/bin:/usr/sbin:/usr/bin "$@"' sh "$ROOT" "$CHECKOUT/../shared" "$@"
+}
