@@ -63,6 +63,7 @@ def _decoder(address: str, failure: str) -> cv2.VideoCapture:
     decoder = cv2.VideoCapture(address, cv2.CAP_FFMPEG, [number for pair in settings.items() for number in pair])
     if not decoder.isOpened():
         raise InputError(failure)
+    decoder.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # for phones' videos; its default differs between releases
     return decoder
 
 

@@ -68,7 +68,7 @@ def mirrored(face: Face, width: int) -> Face:
     x, y, box_width, box_height = face.box
     position = face.position_mm
     return face._replace(
-        box=(edge - x - box_width, y, box_width, box_height),
+        box=(_flip(x + box_width, edge), y, box_width, box_height),
         right_eye=_mirrored_eye(face.right_eye, edge),
         left_eye=_mirrored_eye(face.left_eye, edge),
         yaw=face.yaw and -face.yaw,
@@ -79,9 +79,16 @@ def mirrored(face: Face, width: int) -> Face:
 
 def _mirrored_eye(eye: Eye, edge: int) -> Eye:
     return eye._replace(
-        x=edge - eye.x, inner=_reflect(eye.inner, edge), outer=_reflect(eye.outer, edge), gaze=_reflect(eye.gaze, 0)
+        x=_flip(eye.x, edge),
+        inner=_reflect(eye.inner, edge),
+        outer=_reflect(eye.outer, edge),
+        gaze=_reflect(eye.gaze, 0),
     )
 
 
 def _reflect(point: Point | None, edge: int) -> Point | None:
-    return point and (edge - point[0], point[1])
+    return point and (_flip(point[0], edge), point[1])
+
+
+def _flip(x: float, edge: int) -> float:
+    return round((edge - x) * 1e6) / 1e6  # or 59.149 is written as 59.14900000000001
