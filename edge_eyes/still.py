@@ -62,7 +62,7 @@ def faces_in(
 
 
 def _reader_for(method: str | None, detector: str, model: Model | None) -> Reader:
-    readers: dict[object, Reader] = _of_this_thread.__dict__
+    readers: dict[object, Reader] = _of_this_thread.__dict__.setdefault("readers", {})
     # A folder is known by its manifest, which hashes all the rest. A cached reader keeps its bundle's id in use.
     key = method, detector, _manifest_of(model) if isinstance(model, str | os.PathLike) else id(model)
     if key not in readers:

@@ -53,13 +53,13 @@ def export_int8(layers: Sequence[Layer], samples: Array, batch: int = 1, output_
     graph, values = _Graph(), samples
     first = current = graph.add_activation((batch, *values.shape[1:]), *_calibrate(values))
     for layer in layers:
-        weighed = layer.weigh(values)
+        weighed, usual_input = layer.weigh(values), _usual_input(layer, values)
         values = layer.activate(weighed)
         shape = (batch * len(values) // len(samples), *values.shape[1:])
         # Beyond +-3.2, tanh is within half a step of its limit.
         stored = weighed.clip(-3.2, 3.2) if layer.activation == "tanh" else values
         steps = (output_limit / 127, 0) if output_limit and layer is layers[-1] else _calibrate(stored)
-        current = graph.add_layer(layer, current, graph.add_activation(shape, *steps))
+        current = graph.add_layer(layer, usual_input, current, graph.add_activation(shape, *steps))
         if layer.activation == "tanh":
             current = graph.add_operator("TANH", [current], graph.add_activation(shape, 1 / 128, 0))
     return graph.serialise(first, current)
@@ -87,6 +87,10 @@ def read_layers(content: bytes) -> list[Layer]:
     return layers
 
 
+def _usual_input(layer: Layer, values: Array) -> Array:
+    return np.asarray(values.reshape(-1, layer.weights.shape[-1]).mean(axis=0))
+
+
 def _calibrate(values: Array) -> tuple[float, int]:
     low, high = np.percentile(values, [CLIPPED_PERCENT, 100 - CLIPPED_PERCENT])
     low, high = min(low, 0.0), max(high, 1e-6)
@@ -104,13 +108,16 @@ class _Graph:
     def add_activation(self, shape: Sequence[int], scale: float, zero_point: int) -> int:
         return self._add_tensor(shape, schema.TensorType.INT8, [scale], zero_point, buffer=0)
 
-    def add_layer(self, layer: Layer, source: int, result: int) -> int:
+    def add_layer(self, layer: Layer, usual_input: Array, source: int, result: int) -> int:
         input_scale = self.tensors[source].quantization.scale[0]
         peaks = np.abs(layer.weights).reshape(len(layer.weights), -1).max(axis=1)
         # A dead unit's scale is raised until its bias fits in int32.
         scales = np.maximum(peaks / 127, np.abs(layer.bias) / input_scale / 2**30 + 1e-9).astype(np.float32)
         weights = np.rint(layer.weights / scales.reshape(-1, *[1] * (layer.weights.ndim - 1))).astype(np.int8)
-        bias = np.rint(layer.bias / (scales * input_scale)).astype("<i4")
+        # Rounded weights shift each output by a constant on average, which the bias takes back.
+        rounding = (weights.T * scales).T - layer.weights
+        shift = (rounding * usual_input).reshape(len(weights), -1).sum(axis=1)
+        bias = np.rint((layer.bias - shift) / (scales * input_scale)).astype("<i4")
         inputs = [
             source,
             self._add_constant(weights, schema.TensorType.INT8, scales),

@@ -33,7 +33,8 @@ class Stage:
         inputs = network.input.reshape(batch, -1)
         scratch = np.zeros((view.rows, view.columns), np.float32), np.zeros(inputs.shape, np.float32)
         scaling = network.input_scale, network.input_zero_point, view.width / view.columns
-        self.look: Callable[[Picture, Reading], None] = partial(look, inputs, *scaling, *scratch, *plan_for(view))
+        bound: tuple[Any, ...] = inputs, *scaling, *scratch, *plan_for(view)
+        self.look: Callable[[Picture, Reading], None] = partial(look, *bound)
         self.invoke = network.invoke
         outputs, units = network.output.reshape(batch, -1), np.array(view.units) * network.output_scale
         self.take: Callable[..., Any] = partial(take_face if name == "face" else take_eyes, outputs, units)
@@ -54,14 +55,14 @@ class Cascade:
         """Read the face near the reading's place, which is known to have held one. False if it has gone."""
         if self._align(pixels, reading) < self.thresholds.keep:
             return False
-        self._read_eyes(pixels, reading)
+        self.read_eyes(pixels, reading)
         return True
 
     def verify(self, pixels: Picture, reading: Reading) -> bool:
         """The same for a place that may never have held a face."""
         if self._align(pixels, reading) < self.thresholds.accept:
             return False
-        self._read_eyes(pixels, reading)
+        self.read_eyes(pixels, reading)
         return True
 
     def _align(self, pixels: Picture, reading: Reading) -> float:
@@ -76,7 +77,7 @@ class Cascade:
                 break
         return score
 
-    def _read_eyes(self, pixels: Picture, reading: Reading) -> None:
+    def read_eyes(self, pixels: Picture, reading: Reading) -> None:
         coarse, fine, shut_above = self.coarse, self.fine, self.thresholds.shut
         coarse.look(pixels, reading)
         coarse.invoke()

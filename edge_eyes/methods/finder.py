@@ -75,7 +75,7 @@ class Finder:
         self._peaks = np.zeros((256, 2), np.int64)
 
     def propose(self, pixels: Picture, strips: Sequence[Strip]) -> Iterator[tuple[float, list[tuple[float, Place]]]]:
-        """Each level's smallest face size, and its scores and places, best first. It is searched only when asked for."""
+        """Each level's smallest face size, and its scores and places, best first; searched only when asked for."""
         if not strips:
             return
         octaves = _octaves(pixels, strips[-1].factor, strips[0].factor)

@@ -110,7 +110,7 @@ def has_changed(before: Picture, now: Picture) -> bool:
     total = largest = 0
     for y in range(now.shape[0]):
         for x in range(now.shape[1]):
-            difference = abs(np.int64(now[y, x]) - np.int64(before[y, x]))
+            difference = int(abs(np.int64(now[y, x]) - np.int64(before[y, x])))
             total += difference
             largest = max(largest, difference)
     mean = total / max(now.size, 1)

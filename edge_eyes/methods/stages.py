@@ -14,7 +14,7 @@ from edge_eyes.picture import Picture
 def cascade_stages(picture: Picture, bundle: Bundle) -> dict[str, Callable[[], object]]:
     """Each stage as a call that can be repeated, on the picture's largest face."""
     reader, pixels = Reader(bundle, "builtin"), with_channels(picture)
-    least = least_eye_distance(*pixels.shape[:2], None)
+    least = least_eye_distance(pixels.shape[0], pixels.shape[1], None)
     readings, strips = reader.search(pixels, least, 1), plan_strips(*pixels.shape[:2], least)
     if not readings:
         raise InputError("the stages are timed on a face, and this picture has none")

@@ -64,8 +64,8 @@ class _FloatStage(Stage):
         self._trained, self._plan = trained, plan_for(trained.view)
         self._inputs = np.zeros((BATCHES[name], *trained.view.input_shape), np.float32)
         self._said = np.zeros((BATCHES[name], len(trained.view.units)))
-        take = cascade_kernels.take_face if name == "face" else cascade_kernels.take_eyes
-        self.take = partial(kernel(take.py_func), self._said, np.array(trained.view.units))  # type: ignore[attr-defined]
+        take: Any = cascade_kernels.take_face if name == "face" else cascade_kernels.take_eyes
+        self.take = partial(kernel(take.py_func), self._said, np.array(trained.view.units))
         self.look, self.invoke = self._look, self._invoke
 
     def _look(self, pixels: Picture, reading: Reading) -> None:

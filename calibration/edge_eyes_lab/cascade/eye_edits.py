@@ -177,7 +177,7 @@ def add_cover(portrait: Portrait, texture: Picture, random: Generator) -> None:
     if random.random() < 0.6:
         centre = portrait.points[random.integers(2), PUPIL] + random.normal(0, 0.14 * size, 2)
     else:
-        centre = (x, y + 0.8 * size) + random.normal(0, (0.45 * size, 0.2 * size))
+        centre = random.normal((x, y + 0.8 * size), (0.45 * size, 0.2 * size))
     cover = np.zeros_like(portrait.picture)
     extent = random.uniform((0.5, 0.45), (1.5, 0.9)) * size
     cv2.ellipse(cover, (tuple(centre), tuple(extent), random.uniform(30, 150)), (255,), -1)

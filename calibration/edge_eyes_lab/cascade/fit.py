@@ -11,6 +11,7 @@ from edge_eyes_lab.cascade.lessons import Batch, Lesson
 from edge_eyes_lab.cascade.net import Net
 
 MINE_EVERY, SAVE_EVERY = 16, 500
+SETTLING = 0.04  # the last steps run as the device will: batch statistics frozen, and at full precision
 
 
 def fit(
@@ -27,10 +28,10 @@ def fit(
         net.load_state_dict(saved["net"])
         optimiser.load_state_dict(saved["optimiser"])
         done, lesson.hard = saved["done"], saved["hard"].numpy()
-    net.train()
     with trange(done, steps, initial=done, total=steps, desc=checkpoint.stem, mininterval=2) as progress:
         for step in progress:
             random = np.random.default_rng([seed, step])
+            net.train(step < (1 - SETTLING) * steps)
             if step % MINE_EVERY == MINE_EVERY - 1:
                 lesson.mine(net.predict, random)
             for group in optimiser.param_groups:

@@ -51,7 +51,7 @@ class Lesson:
         centres = random.random((count, 2)) * extents[pictures][:, [2, 1]]
         quarter_turns = random.integers(4, size=count) * (random.random(count) < 0.4)
         rolls = quarter_turns * np.pi / 2 + random.normal(0, 0.3, count) * (random.random(count) < 0.5)
-        size = np.exp(random.uniform(*np.log(sizes), count))
+        size = np.exp(random.uniform(np.log(sizes[0]), np.log(sizes[1]), count))
         return np.column_stack([pictures, centres, size, rolls, random.integers(2, size=count)])
 
     def _beside_faces(self, count: int, random: Generator) -> Array:
@@ -157,6 +157,8 @@ class EyeLesson(Lesson):
 
     def __init__(self, scenes: Scenes, view: View, spread: float) -> None:
         super().__init__(scenes, view)
+        # Tiny faces cannot teach fine detail, so the larger ones come up more often.
+        self.pool = self.pool.repeat(np.where(scenes.places[:, 2] > 26, 2, 1))
         self.spread = spread  # the stage before's usual error, in face sizes
 
     def batch(self, random: Generator) -> Batch:

@@ -50,7 +50,7 @@ def render_scenes(portraits: Sequence[Portrait], scenery: Sequence[Picture], cou
     chosen = np.searchsorted(np.cumsum(rarity), (np.arange(count) + 0.5) / count * rarity.sum())
     pictures, labels = [], []
     for index in trange(count, desc="rendering scenes", leave=False, disable=None):
-        backdrop = scenery[random.integers(len(scenery))] if scenery else _clutter(random)
+        backdrop = scenery[int(random.integers(len(scenery)))] if scenery else _clutter(random)
         scene = render_scene(portraits[chosen[index]], backdrop, random)
         pictures.append(scene.picture)
         labels.append((scene.place, scene.points, (scene.yaw, scene.pitch), scene.gaps, scene.hidden, scene.trust))
@@ -60,7 +60,7 @@ def render_scenes(portraits: Sequence[Portrait], scenery: Sequence[Picture], cou
         picture = 255 - plain if inverted else plain
         if index >= len(scenery) and random.random() < 0.2:
             picture = _decoy(
-                portraits[random.integers(len(portraits))], picture, pictures[-1] if index else plain, random
+                portraits[int(random.integers(len(portraits)))], picture, pictures[-1] if index else plain, random
             )
         pictures.append(_photograph(picture, 30.0, random))
     return Scenes(Album.of(pictures), *(np.array(column) for column in zip(*labels, strict=True)))
