@@ -146,7 +146,7 @@ class _Reader(threading.Thread):
         with self._changed:
             if not self._changed.wait_for(lambda: self._newest or self._error, seconds):
                 self._silence += seconds  # time spent waiting, so that a paused process sees no stall
-                if self._silence > self._patience:
+                if self._silence >= self._patience:
                     self._error = InputError("no frames are arriving: check the cable, the power or the network")
             if self._newest is None:
                 self.failure = self._error
