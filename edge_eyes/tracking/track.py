@@ -7,7 +7,7 @@ from edge_eyes.methods.reading import ROLL, Reading
 from edge_eyes.results import Event, Face
 from edge_eyes.tracking.lids import Lids
 from edge_eyes.tracking.report import FIGURES, to_eye, to_face, work_out
-from edge_eyes.tracking.smoothing import smooth
+from edge_eyes.tracking.smoothing import MEMORY_LENGTH, smooth
 
 STAYS_SHUT = -1.0  # the logit down to which a shut eye stays so; an open one shuts at 0
 
@@ -18,7 +18,7 @@ class Track:
         self.steady = reading.copy()  # smoothed; a failed look leaves it where the face was last seen
         self.is_fresh = True
         self.lost_at = 0.0
-        self._lags, self._figures = np.zeros(4), np.zeros(FIGURES)
+        self._memory, self._figures = np.zeros(MEMORY_LENGTH), np.zeros(FIGURES)
         self._right_closed: bool | None = None
         self._left_closed: bool | None = None
         self._closed: bool | None = None
@@ -29,7 +29,7 @@ class Track:
     ) -> Face:
         """Take in this frame's reading."""
         lids = self.lids
-        smooth(self.reading, elapsed, 0.0 if self.is_fresh else smoothing, self._lags, self.steady)
+        smooth(self.reading, elapsed, 0.0 if self.is_fresh else smoothing, self._memory, self.steady)
         self.is_fresh = False
         work_out(self.steady, lids.open_gap, optics, self._figures)
         figures = self._figures.tolist()
