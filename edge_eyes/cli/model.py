@@ -66,7 +66,7 @@ def status(arguments: argparse.Namespace) -> None:
     rows = [
         ("active", f"{report['method']} {report['active']} ({report['source']})"),
         ("path", report["path"]),
-        ("on trial", trial and f"{trial['frames']} of {trial['needed']} frames"),
+        ("on trial", trial and f"{trial['frames']} of {trial['needed']} frames" + ", killed once" * trial["kills"]),
         ("previous", report["previous"]),
         ("built-in", report["builtin"] + (", newer than the active model" if report["builtin_newer"] else "")),
         ("last check", ", ".join(filter(None, check.values())) if check else "never"),

@@ -1,5 +1,7 @@
 """Verified downloads from a TUF repository, within limits of size and time, and a plain cause for each refusal."""
 
+import codecs
+import logging
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,6 +29,7 @@ class Client:
         if not url.startswith(("http://", "https://")):
             raise UpdateError("the repository's URL must start with http:// or https://")
         self._timeout = timeout
+        logging.getLogger("urllib3").setLevel(logging.ERROR)  # it warns at each retry
         for leftover in metadata.glob("tmp*"):
             leftover.unlink()
         try:
@@ -35,7 +38,7 @@ class Client:
                 f"{url.rstrip('/')}/metadata/",
                 target_base_url=f"{url.rstrip('/')}/targets/",
                 fetcher=Urllib3Fetcher(socket_timeout=STALL_SECONDS, app_user_agent="edge-eyes"),
-                bootstrap=root,
+                bootstrap=root.removeprefix(codecs.BOM_UTF8),
             )
         except exceptions.RepositoryError as error:
             raise UpdateError(f"the trusted root is not a repository's root.json: {error}") from error

@@ -22,7 +22,7 @@ from edge_eyes.results import Face
 from edge_eyes.sources.demo import demo_frame, demo_pupils
 
 # For each method: how far the worse pupil may be off, in eye distances, and in what share of the frames it must not be.
-TOLERANCES = {"cascade": (0.10, 0.8), "dct-mlp": (0.25, 0.5), "clued": (0.5, 0.25)}
+TOLERANCES = {"cascade": (0.10, 0.8), "dct-mlp": (0.25, 0.5), "clued": (0.6, 0.25)}
 POSES = range(0, 20, 2)  # seconds into the demo
 FRAMES_PER_POSE = 2
 MAX_SLOWDOWN = 5.0

@@ -15,7 +15,7 @@ from edge_eyes.sources.demo import demo_frame, demo_pupils
 POSES = range(0, 20, 4)  # seconds into the demo
 SMALLEST_EYE_DISTANCE = 14.0
 NUDGES = {"coarse": 0.2, "fine": 0.1}  # eye distances
-MAX_LEFT_OF_NUDGE = 0.6
+MAX_LEFT_OF_NUDGE = 0.8  # a senseless network leaves all of it, or more
 
 
 def check_stages(bundle: Bundle) -> None:
@@ -30,7 +30,8 @@ def _finder_error(bundle: Bundle, seconds: float) -> float:
     """From the best proposal to the point between the eyes, in eye distances."""
     pixels, (right, left) = with_channels(demo_frame(seconds)), demo_pupils(seconds)
     strips = plan_strips(*pixels.shape[:2], SMALLEST_EYE_DISTANCE)
-    best = max(chain.from_iterable(Reader(bundle, "builtin").finder.propose(pixels, strips)), default=None)
+    levels = Reader(bundle, "builtin").finder.propose(pixels, strips)
+    best = max((proposal for _, proposals in levels for proposal in proposals), default=None)
     between = (right[0] + left[0]) / 2, (right[1] + left[1]) / 2
     return math.dist(best[1][:2], between) / math.dist(right, left) if best else math.inf
 

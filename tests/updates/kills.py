@@ -25,7 +25,15 @@ from edge_eyes.device import state_dir
 from edge_eyes.models.status import model_status
 
 OLD, NEW = "4.0.0", "5.0.0"
-STEPS = {"os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.symlink"}
+
+
+def changes_files(event, arguments):
+    """Of Python's audit events. Deleting what is absent, or making a folder that exists, is no step."""
+    if event == "open":
+        return str(arguments[0]).startswith(str(state_dir())) and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+    if event in ("os.remove", "os.mkdir") and arguments[-1] == -1:
+        return os.path.lexists(arguments[0]) == (event == "os.remove")
+    return event in ("os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.symlink")
 
 
 def die(*_):
@@ -38,8 +46,7 @@ def update_and_die_at(fleet, moment):
         steps = itertools.count()
 
         def on_event(event, arguments):
-            writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
-            if (writes or event in STEPS) and next(steps) == moment // 2:
+            if changes_files(event, arguments) and next(steps) == moment // 2:
                 if moment % 2 == 0:
                     die()
                 sys.setprofile(lambda frame, kind, _: kind in ("c_return", "c_exception") and die())
