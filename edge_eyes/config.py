@@ -32,7 +32,7 @@ def with_config(arguments: argparse.Namespace, table: str | None = None, skip: i
 
 def read_config(path: Path, parser: argparse.ArgumentParser, table: str | None = None) -> dict[str, Any]:
     """The values that the file gives to `parser`'s options, by their names in the namespace."""
-    content = _load(path)
+    content = load_config(path)
     entries = content.get(table, {}) if table else {key: content[key] for key in content if key not in TABLES}
     where = f"{path}, [{table}]" if table else str(path)
     if not isinstance(entries, dict):
@@ -61,7 +61,7 @@ def read_config(path: Path, parser: argparse.ArgumentParser, table: str | None =
     return vars(values)
 
 
-def _load(path: Path) -> dict[str, Any]:
+def load_config(path: Path) -> dict[str, Any]:
     import tomllib
 
     try:
@@ -74,6 +74,9 @@ def _load(path: Path) -> dict[str, Any]:
     if version != FORMAT:
         raise InputError(f"{path}: config-version is {version!r}, and this release reads {FORMAT}")
     return content
+
+
+_load = load_config
 
 
 def _refuse_stray_keys(content: dict[str, Any], actions: dict[str, argparse.Action], where: str) -> None:

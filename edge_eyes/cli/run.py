@@ -57,6 +57,7 @@ def _run(arguments: argparse.Namespace, stop: Stop, sources: list["Source"]) -> 
         settings = method_options(arguments) | tracker_options(arguments)
         live_model = None if arguments.model else models.enter_context(LiveModel(arguments.method))
         if live_model:
+            models.push(stop.excuse)
             settings["model"] = live_model.bundle
         tracker = Tracker(**settings)
         systemd_address = os.environ.get("NOTIFY_SOCKET")

@@ -40,8 +40,12 @@ class Stop:
         os.close(self._reading)
         for number, handler in self._old_handlers.items():
             signal.signal(number, handler)
-        # An interrupt inside a library's callback can come out as any error.
         return self.requested and kind is not None
+
+    def excuse(self, kind: type[BaseException] | None, *_: Any) -> None:
+        """An exit callback. An interrupt inside a library can come out as any error, which is no crash."""
+        if self.requested and kind is not None:
+            raise KeyboardInterrupt
 
     def _request(self, *_: Any) -> None:
         self.requested = True

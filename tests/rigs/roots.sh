@@ -8,6 +8,7 @@ CHECKOUT=$(dirname "$(dirname "$RIGS")")
 CACHE=${EDGE_EYES_RIG_CACHE:-$HOME/.cache/edge-eyes-rigs}
 SMALL=(--dpkgopt=force-unsafe-io --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*')
 mkdir -p "$CACHE"
+CACHE=$(realpath "$CACHE")
 
 # need NAME...: runs build_NAME into $CACHE/NAME, unless an earlier run finished it.
 need() {
