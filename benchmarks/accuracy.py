@@ -78,7 +78,7 @@ def measure_signals(setting: Setting) -> Iterator[Table]:
     false_faces = sum(face is not None for face in setting.largest_faces(empty))
     false_frames = sum(bool(update.faces) for update in follow(setting.tracker(), setting.clip("no-face")))
     both = percent(np.equal(closed_eyes("closed-eyes"), 2)) or 0
-    rows = [
+    rows: list[list[object]] = [
         [f"`no-face-test` pictures with a face, of {len(empty)}", false_faces, goal(false_faces, "at most", 2)],
         ["`no-face.mp4` frames with a face", false_frames, goal(false_frames, "at most", 0)],
         ["`closed-eyes`, both eyes `closed`; a missed face fails", f"{both:.1f}%", goal(both, "at least", 92, "%")],

@@ -33,7 +33,7 @@ def rolled(picture: Picture, pupils: Pupils, random: np.random.Generator) -> tup
 
 def bright_pupils(picture: Picture, pupils: Pupils, _: np.random.Generator) -> tuple[Picture, Pupils]:
     radius, painted = 0.04 * eye_distance(pupils), picture.astype(np.float32)
-    rows, columns = np.indices(picture.shape, sparse=True)
+    rows, columns = np.ogrid[: picture.shape[0], : picture.shape[1]]
     for x, y in pupils:
         painted += (230 - painted) * np.clip(radius + 0.5 - np.hypot(columns - x, rows - y), 0, 1)
     return cast(Picture, painted.astype(np.uint8)), pupils

@@ -91,7 +91,7 @@ def in_own_order(name: str, picture: Any) -> Any:
 
 def answer_frames(name: str, models: Path, file: str) -> None:
     """Each run gets a fresh peer. The change of channel order is not timed."""
-    answers = []
+    answers: list[tuple[Pupils, float]] = []
     with np.load(file) as saved:
         times = saved["times"].tolist()
         for length in saved["lengths"]:

@@ -39,12 +39,13 @@ class Setting:
         self.tracker = partial(Tracker, model=self.bundle)
         self._sets: dict[str, tuple[Labels, list[Picture]]] = {}
 
-    def largest_faces(self, pictures: Sequence[Picture], **options: str) -> list[Face | None]:
-        find = partial(locate, max_faces=1, **{"model": self.bundle, **options})
-        return [next(iter(find(picture)), None) for picture in pictures]
+    def largest_faces(self, pictures: Sequence[Picture], model: str | None = None) -> list[Face | None]:
+        return [next(iter(locate(picture, max_faces=1, model=model or self.bundle)), None) for picture in pictures]
 
-    def errors(self, pictures: Sequence[Picture], truth: NDArray[np.float64], **options: str) -> NDArray[np.float64]:
-        return eye_errors([pupils_of(face) for face in self.largest_faces(pictures, **options)], truth)
+    def errors(
+        self, pictures: Sequence[Picture], truth: NDArray[np.float64], model: str | None = None
+    ) -> NDArray[np.float64]:
+        return eye_errors([pupils_of(face) for face in self.largest_faces(pictures, model)], truth)
 
     def dataset(self, name: str) -> tuple[Labels, list[Picture]]:
         if name not in self._sets:

@@ -12,6 +12,7 @@ from edge_eyes.measure.runs import PAPER_FPS
 from edge_eyes.measure.scenes import Shot, at_usual_rate, thinned, with_noise
 from edge_eyes.measure.scoring import eye_distance, eye_errors, percent, pupils_of
 from edge_eyes.measure.tables import figure
+from edge_eyes.results import Box
 from edge_eyes.sources.base import QVGA
 
 CROWD = "three-people"
@@ -57,7 +58,8 @@ def _coverage(setting: Setting, name: str, shots: list[Shot], given: list[Shot])
 
 def _swaps(updates: list[Update]) -> int:
     """People sit apart in this clip, so an id that moves by more than its face's width has changed person."""
-    last, swaps = {}, 0
+    last: dict[int, Box] = {}
+    swaps = 0
     for face in (face for update in updates for face in update.faces):
         before, last[face.id] = last.get(face.id, face.box), face.box
         swaps += bool(np.hypot(face.box[0] - before[0], face.box[1] - before[1]) > face.box[2])

@@ -54,7 +54,7 @@ class FaceLabel(NamedTuple):
 
 @contextlib.contextmanager
 def open_landmarker(python: Path, landmarker_file: Path) -> Iterator[Landmarker]:
-    command = [python, "-I", Path(__file__).with_name("mediapipe_worker.py"), landmarker_file]
+    command: list[str | Path] = [python, "-I", Path(__file__).with_name("mediapipe_worker.py"), landmarker_file]
     with (
         tempfile.TemporaryFile("w+", errors="replace") as messages,
         subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=messages) as worker,

@@ -57,10 +57,12 @@ def main(arguments: argparse.Namespace) -> int:
 
         _check_plot(arguments.plot, labels)
     bundle = choose_bundle(arguments.method, arguments.model)
-    options = method_options(arguments) | {"model": bundle}
+    options: dict[str, Any] = method_options(arguments) | {"model": bundle}
     leave_out = None
     if bundle.method == "clued":
-        from edge_eyes.methods.clued import is_grey as leave_out
+        from edge_eyes.methods.clued import is_grey
+
+        leave_out = is_grey
     answers = collect_answers(labels, lambda picture, n: edge_eyes.locate(picture, max_faces=n, **options), leave_out)
     if not answers.scored.any():
         raise InputError(f"CLUED needs colour, and every picture of {arguments.dataset} is grey")

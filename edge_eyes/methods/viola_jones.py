@@ -16,13 +16,14 @@ MIN_SIDE = 50
 _per_thread = threading.local()  # a classifier keeps scratch space between calls
 
 
-def find_boxes(picture: Picture) -> list[Box]:
+def find_boxes(picture: Picture, least_side: float = 0) -> list[Box]:
     """Square boxes, largest first. A box's x and y are its outer edge, half a pixel before its first pixel."""
-    if min(picture.shape[:2]) < MIN_SIDE:
+    side = max(MIN_SIDE, int(least_side))
+    if min(picture.shape[:2]) < side:
         return []
     if not hasattr(_per_thread, "classifier"):
         _per_thread.classifier = cv2.CascadeClassifier(str(Path(cv2.__file__).parent / "data" / CASCADE_FILE))
     grey = picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
-    found = _per_thread.classifier.detectMultiScale(grey, SCALE_STEP, NEIGHBOURS, minSize=(MIN_SIDE, MIN_SIDE))
+    found = _per_thread.classifier.detectMultiScale(grey, SCALE_STEP, NEIGHBOURS, minSize=(side, side))
     boxes = [(float(x) - 0.5, float(y) - 0.5, float(width), float(height)) for x, y, width, height in found]
     return sorted(boxes, key=lambda box: (-box[2], box))

@@ -36,7 +36,7 @@ def transformed_samples(faces: Sequence[BoxedFace], count: int, random: np.rando
     ]
     shifts = random.uniform(-MAX_SHIFT, MAX_SHIFT, (count, 2)) @ (1, 1j)
     turns = np.resize(random.permutation(len(faces)), count)
-    return _describe([faces[turn] for turn in turns], np.array(similarities), shifts)
+    return _describe([faces[turn] for turn in turns.tolist()], np.array(similarities), shifts.astype(complex))
 
 
 def cut_patches(samples: Samples, around: Floats) -> tuple[Floats, Floats]:
