@@ -165,4 +165,8 @@ class LiveModel:
 def _crash(error: BaseException | None) -> str | None:
     """A stop, a missing camera, a closed pipe or a full disk says nothing about the model."""
     blameless = isinstance(error, EdgeEyesError | OSError | MemoryError) and not isinstance(error, ModelError)
-    return f"{type(error).__name__}: {error}" if isinstance(error, Exception) and not blameless else None
+    if blameless or not isinstance(error, Exception):
+        return None
+    if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):  # Numba wraps it in a SystemError
+        return None
+    return f"{type(error).__name__}: {error}"

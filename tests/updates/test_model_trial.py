@@ -71,7 +71,13 @@ def test_frames_add_up_over_stops_and_a_proven_model_outlives_a_crash(on_trial):
     assert (model_status()["trial"], tracked_version()) == (None, "3.0.0")
 
 
-@pytest.mark.parametrize("error", [SystemExit(0), InputError("no camera"), BrokenPipeError(), OSError(28, "full")])
+def wrapped_interrupt():
+    error = SystemError("returned a result with an exception set")
+    error.__cause__ = KeyboardInterrupt()
+    return error
+
+
+@pytest.mark.parametrize("error", [SystemExit(0), wrapped_interrupt(), InputError("no camera"), OSError(28, "full")])
 def test_stops_that_are_not_the_models_fault_decide_nothing(on_trial, error):
     for _ in range(3):
         count_frames(0, error)
