@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from edge_eyes.cli.options import positive_float
-from edge_eyes.config import SERVICE_CONFIG, _load, add_config_option, with_config
+from edge_eyes.config import SERVICE_CONFIG, add_config_option, load_config, with_config
 from edge_eyes.device import SERVICE_STATE_DIR, device_id, state_dir
 from edge_eyes.errors import InputError, ModelError
 from edge_eyes.models.bundle import METHODS, load_bundle
@@ -139,7 +139,7 @@ def _own_store() -> Iterator[Store]:
 
 def _setting(arguments: argparse.Namespace, key: str) -> str | None:
     """One of the settings of `run`, from the top of the config."""
-    settings = _load(arguments.config) if arguments.config else {}
+    settings = load_config(arguments.config) if arguments.config else {}
     value = settings.get(key, settings.get(key.replace("-", "_")))
     if key == "method" and value not in (None, *METHODS):
         raise InputError(f"{arguments.config}: method: choose from {', '.join(METHODS)}, not {value!r}")

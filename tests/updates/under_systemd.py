@@ -41,13 +41,15 @@ def service_pid():
     return systemctl("show", "--property=MainPID", "--value", "edge-eyes").stdout.strip()
 
 
-def results():
-    lines = RESULTS.read_text().split("\n")[:-1] if RESULTS.exists() else []
-    return [result for result in map(json.loads, lines) if result.get("camera", "ok") == "ok"]
+def parse(text, last=0):
+    return [result for result in map(json.loads, text.split("\n")[:-1][-last:]) if result.get("camera", "ok") == "ok"]
 
 
 def wait_for_model(version):
-    wait_until(lambda: [result["model"] for result in results()[-1:]] == [version], PATIENCE, pause=1)
+    def answers():
+        return RESULTS.exists() and [result["model"] for result in parse(RESULTS.read_text(), 1)] == [version]
+
+    wait_until(answers, PATIENCE, pause=1)
 
 
 def timer_run():
@@ -71,15 +73,15 @@ def prove(fleet):
     pid = service_pid()
     check("the update unit installs the release", timer_run() and model_status()["active"] == "2.0.0")
     wait_for_model("2.0.0")
-    seen = results()
     check("the service reports it without a restart", service_pid() == pid)
+    check("it is on trial", model_status()["trial"])
+    so_far = RESULTS.read_text()
+    systemctl("kill", "--signal=SEGV", "--kill-whom=main", "edge-eyes")  # before the trial can end
+    seen = parse(so_far)
     check(f"none of {len(seen)} frames is missing", [result["frame"] for result in seen] == list(range(len(seen))))
     gaps = [after["time"] - before["time"] for before, after in pairwise(seen)]
     at_switch = gaps[[result["model"] for result in seen].index("2.0.0") - 1]
     print(f"seconds between frames: {at_switch:.3f} at the switch, {median(gaps):.3f} as a rule")
-
-    check("it is on trial", model_status()["trial"])
-    systemctl("kill", "--signal=SEGV", "--kill-whom=main", "edge-eyes")
     wait_for_model(builtin)
     check("after a crash the service is back on the model before", service_pid() != pid)
     check("the release is not taken again", timer_run() and model_status()["active"] == builtin)
