@@ -7,7 +7,7 @@ from itertools import chain
 from edge_eyes.errors import InputError, ModelError
 from edge_eyes.methods.cascade import Cascade
 from edge_eyes.methods.finder import Finder, Strip, plan_strips
-from edge_eyes.methods.geometry import Place, box_around, place_in
+from edge_eyes.methods.geometry import BOX_SIDE, Place, box_around, place_in
 from edge_eyes.methods.reading import LEFT, RIGHT, ROLL, SCORE, SIZE, YAW, Reading, is_among, reading_at
 from edge_eyes.methods.registry import box_method, builtin_bundle
 from edge_eyes.models.bundle import Bundle
@@ -57,8 +57,7 @@ class Reader:
         if self.detector == "viola-jones":
             from edge_eyes.methods.viola_jones import find_boxes
 
-            boxes = [box for box in find_boxes(_as_given(pixels)) if place_in(box).size >= too_small]
-            return self.read_boxes(pixels, boxes, room, held)
+            return self.read_boxes(pixels, find_boxes(_as_given(pixels), BOX_SIDE * too_small), room, held)
         levels = self.finder.propose(pixels, plan_strips(*pixels.shape[:2], least_size) if strips is None else strips)
         known = list(held)
         if not self.can_follow:

@@ -8,7 +8,7 @@ from edge_eyes.tracking.report import USUAL_GAP
 
 LONGEST_BLINK = 0.5  # seconds
 LID_TRAVEL = 0.4  # what going down and coming up may add to a blink
-FLICKER = 0.2  # a doubtful opening this short does not end a closure
+FLICKER = 0.2  # an opening this short ends a closure only if it is a clear blink's
 SPARSEST_FOR_BLINKS = 0.11  # seconds between frames; slower frames miss too many blinks to count them
 LEAST_FOR_RATE, LEAST_FOR_PERCLOS = 3.0, 0.5  # seconds of eyes in sight
 CLEARLY_OPEN = -2.0  # as a logit of being shut
@@ -70,14 +70,15 @@ class Lids:
     def _after_shut(self, time: float, elapsed: float, since: float, clearly_open: bool, events: list[Event]) -> None:
         if self._shut_until < self._shut_at:
             self._shut_until = time if self._time == self._shut_at and elapsed > 0 else self._shut_at
-        if not clearly_open and time - self._shut_until < FLICKER:
-            return
         duration = self._shut_until - since
+        could_be_blink = clearly_open and duration <= LONGEST_BLINK + 1e-9
+        if not could_be_blink and time - self._shut_until < FLICKER:
+            return
         if self._announced:
             events.append(Event("eyes_opened", time, self._face_id, duration))
-        elif clearly_open and duration <= LONGEST_BLINK and time - self._open_at <= LONGEST_BLINK + LID_TRAVEL:
+        elif could_be_blink and time - self._open_at <= LONGEST_BLINK + LID_TRAVEL:
             self._blinks += 1
-            events.append(Event("blink", time, self._face_id, duration))
+            events.append(Event("blink", time, self._face_id, min(duration, LONGEST_BLINK)))
         self._shut_since, self._announced = None, False
 
     def _learn(self, gap: float, elapsed: float) -> None:
