@@ -76,9 +76,6 @@ def load_config(path: Path) -> dict[str, Any]:
     return content
 
 
-_load = load_config
-
-
 def _refuse_stray_keys(content: dict[str, Any], actions: dict[str, argparse.Action], where: str) -> None:
     """A line added at the end of the file lands in its last table, where it would do nothing."""
     for table, entries in content.items():

@@ -17,6 +17,7 @@ from edge_eyes.sources.webcam import BUSY
 MAX_EXPOSURE_US = 33_333  # what 30 frames a second allow; slower frames would let faces blur
 _SLOWEST_FPS = 1.0  # a new rate takes several frames to reach the sensor
 _SHORT_EXPOSURES = 1  # libcamera's AeExposureModeEnum.Short
+_EXPOSURE_CONTROLS = {"ExposureTime", "AnalogueGain", "AeExposureMode", "AeEnable"}  # with these, the user decides
 _TUNING_FOLDER = Path("/usr/share/libcamera/ipa/rpi")
 _TUNING_VARIABLE = "LIBCAMERA_RPI_TUNING_FILE"
 
@@ -172,6 +173,8 @@ class RibbonCamera:
 
     def _cap_exposure(self, exposure_us: int, gain: float) -> None:
         """libcamera has no upper limit to set, so in dim light fix the exposure and let the gain follow the light."""
+        if not _EXPOSURE_CONTROLS.isdisjoint(self._own_controls):
+            return
         if not self._capped and exposure_us > 1.05 * MAX_EXPOSURE_US:
             self._capped = True
             self._suggest(ExposureTime=MAX_EXPOSURE_US)

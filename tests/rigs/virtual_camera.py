@@ -1,7 +1,6 @@
 """Fits the real picamera2 to libcamera's virtual camera. It imports this first, and calls `fit` last."""
 
 import os
-import stat
 import sys
 from types import SimpleNamespace
 from unittest.mock import MagicMock
@@ -47,6 +46,6 @@ def fit():
     Picamera2._get_raw_modes = lambda camera: [{"format": "SRGGB10", "size": (320, 240)}]
     Picamera2.sensor_modes = []
     dmaallocator.libcamera = SimpleNamespace(FrameBuffer=PlanarBuffer)
-    if not stat.S_ISCHR(os.stat("/dev/dma_heap/linux,cma").st_mode):  # noqa: PTH116
+    if os.path.isfile("/dev/dma_heap/linux,cma"):  # noqa: PTH113
         dmaallocator.DmaHeap = MemoryHeap
         dmaallocator.fcntl = SimpleNamespace(ioctl=lambda *arguments: 0)
