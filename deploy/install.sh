@@ -6,6 +6,7 @@ umask 022
 CHECKOUT=$(cd "$(dirname "$0")/.." && pwd)
 PYTHON=/usr/bin/python3 # the one that apt's picamera2 is built for
 VENV=/opt/edge-eyes/venv
+KERNELS=/opt/edge-eyes/kernels
 STATE=/var/lib/edge-eyes
 CONFIG=/etc/edge-eyes/config.toml
 
@@ -68,10 +69,17 @@ install_files() {
     systemctl --quiet enable edge-eyes.service edge-eyes-update.timer
 }
 
+# Numba's cache is code, so root must not load the service's. Root compiles, and each gets a copy.
 warm_cache() {
     say "compiling for this processor, which can take some minutes"
-    (cd $STATE && runuser -u edge-eyes -- env EDGE_EYES_STATE_DIR=$STATE NUMBA_CACHE_DIR=$STATE/numba \
-        $VENV/bin/edge-eyes run --demo --frames 3 --format none)
+    EDGE_EYES_STATE_DIR=$KERNELS/unused NUMBA_CACHE_DIR=$KERNELS \
+        $VENV/bin/edge-eyes run --demo --frames 3 --format none || return
+    (cd $KERNELS && tar -c . | runuser -u edge-eyes -- sh -c "mkdir -p $STATE/numba && tar -xC $STATE/numba") || return
+    package=$($VENV/bin/python -I -c 'import edge_eyes; print(*edge_eyes.__path__)')
+    for folder in "$KERNELS"/*_*; do # each is named after its subpackage, and a hash
+        name=${folder##*/}
+        cp "$folder"/* "$package/${name%_*}/__pycache__/" || return
+    done
 }
 
 check_system "$@"

@@ -15,7 +15,7 @@ for unit in edge-eyes-update.timer edge-eyes-update.service edge-eyes.service; d
     rm /etc/systemd/system/$unit
 done
 if [ -d /run/systemd/system ]; then systemctl daemon-reload; fi
-rm -rf /opt/edge-eyes/venv /usr/local/bin/edge-eyes /var/lib/edge-eyes/numba
+rm -rf /opt/edge-eyes/venv /opt/edge-eyes/kernels /usr/local/bin/edge-eyes /var/lib/edge-eyes/numba
 rmdir /opt/edge-eyes 2> /dev/null || true # the checkout may be in it
 
 if [ "$*" = --purge ]; then

@@ -37,7 +37,7 @@ def journal():
     return run("journalctl", "--output=cat", f"_SYSTEMD_INVOCATION_ID={show('InvocationID')}").stdout
 
 
-def restart(*settings, output=OUTPUT, fps=5):
+def restart(*settings, output=OUTPUT, fps=2):
     systemctl("stop")
     OUTPUT.unlink(missing_ok=True)
     CONFIG.write_text("\n".join([f"fps = {fps}", *settings, f'output = "{output}"' if output else ""]))

@@ -13,12 +13,23 @@ import service
 from checks import report, run, wait_for
 from service import CONFIG, PYTHON, STATE, WEBCAM, journal, pid, restart, sees_the_face, show, systemctl, timed
 
+# The service's user without its groups: another user would have to compile first.
+OUTSIDE_VIDEO = [
+    "setpriv",
+    "--reuid=edge-eyes",
+    "--regid=edge-eyes",
+    "--clear-groups",
+    "env",
+    f"NUMBA_CACHE_DIR={STATE}/numba",
+]
+
 
 def installs():
     seconds = timed(lambda: run("deploy/install.sh", timeout=3600))
     assert service.is_tracking() and "compiling" not in journal(), journal()
     numpy = run(PYTHON, "-c", "import numpy; print(numpy.__file__)").stdout
     assert numpy.startswith("/usr/lib"), numpy
+    CONFIG.write_text("fps = 2")  # an emulated processor has little to spare for the checks
     return f"{seconds} s, with {Path('/proc/meminfo').read_text().split()[1]} kB of memory and no swap"
 
 
@@ -32,7 +43,11 @@ def is_ready_after_a_reboot_and_quiet():
     time.sleep(5)
     assert traces() == before
     peak = re.search(r"VmHWM:\s*(.*)", Path(f"/proc/{pid()}/status").read_text())[1]
-    return f"{show('StatusText')}; peak memory {peak}\n{run('edge-eyes', 'doctor').stdout}"
+    status = show("StatusText")
+    systemctl("stop")
+    doctor = run("edge-eyes", "doctor")
+    assert "compiling" not in doctor.stderr
+    return f"{status}; peak memory {peak}\n{doctor.stdout}"
 
 
 def is_hardened_and_keeps_xnnpack():
@@ -57,9 +72,10 @@ def recovers_from(signal_number):
     return sees_the_face() and seconds
 
 
-def recovers_from_kill_9_again_and_again():
+def recovers_from_kill_9():
     restart()
-    return f"{[recovers_from(signal.SIGKILL) for _ in range(6)]} s"
+    assert show("StartLimitIntervalUSec") == "0"
+    return f"{[recovers_from(signal.SIGKILL) for _ in range(2)]} s"
 
 
 def recovers_from_a_frozen_process():
@@ -103,10 +119,10 @@ def waits_for_an_absent_camera():
 
 def slows_a_webcam_and_names_it_busy_or_forbidden():
     service.plug_webcam(True)
-    restart(WEBCAM)
+    restart(WEBCAM, fps=5)
     rate = re.search("Frames per second: (.*)", service.webcam("--get-parm"))[1]
     command = ["edge-eyes", "run", "--camera", "1"]
-    busy, forbidden = run(*command, check=False), run("runuser", "-u", "nobody", "--", *command, check=False)
+    busy, forbidden = run(*command, check=False), run(*OUTSIDE_VIDEO, *command, check=False)
     assert rate.startswith("5.0") and "is busy" in busy.stderr, (rate, busy)
     assert "usermod -aG video" in forbidden.stderr, forbidden
     return f"{rate}\n{busy.stderr}{forbidden.stderr}"
@@ -213,7 +229,7 @@ AFTER_REBOOT = [
     is_ready_after_a_reboot_and_quiet,
     is_hardened_and_keeps_xnnpack,
     takes_up_a_published_model,
-    recovers_from_kill_9_again_and_again,
+    recovers_from_kill_9,
     recovers_from_a_frozen_process,
     recovers_from_an_unplugged_webcam,
     recovers_from_a_stalled_webcam,
