@@ -8,16 +8,16 @@ import numpy as np
 
 from edge_eyes.errors import ModelError
 from edge_eyes.methods.cascade_kernels import look, take_eyes, take_face
-from edge_eyes.methods.features import plan_for
 from edge_eyes.methods.layout import BATCHES, OUTPUTS, Thresholds, View
 from edge_eyes.methods.network import Network
-from edge_eyes.methods.reading import Reading
+from edge_eyes.methods.reading import SIZE, Reading
 from edge_eyes.models.bundle import Bundle
 from edge_eyes.picture import Picture
 
 # In face sizes. An answer further than this from where a network looked is worth a second look.
 FACE_SETTLED = 0.09
 MAX_LOOKS = 4
+BEYOND_DOUBT = 7.0  # a logit
 
 
 class Stage:
@@ -30,11 +30,9 @@ class Stage:
             raise ModelError(f"{bundle.path}: {name}.tflite does not have the shape that its manifest says")
         if network.output_zero_point != 0:
             raise ModelError(f"{bundle.path}: {name}.tflite does not answer symmetrically about 0")
-        inputs = network.input.reshape(batch, -1)
-        scratch = np.zeros((view.rows, view.columns), np.float32), np.zeros(inputs.shape, np.float32)
+        inputs, patch = network.input.reshape(batch, -1), np.zeros((view.rows, view.columns), np.float32)
         scaling = network.input_scale, network.input_zero_point, view.width / view.columns
-        bound: tuple[Any, ...] = inputs, *scaling, *scratch, *plan_for(view)
-        self.look: Callable[[Picture, Reading], None] = partial(look, *bound)
+        self.look: Callable[[Picture, Reading], None] = partial(look, inputs, *scaling, patch, patch.ravel())
         self.invoke = network.invoke
         outputs, units = network.output.reshape(batch, -1), np.array(view.units) * network.output_scale
         self.take: Callable[..., Any] = partial(take_face if name == "face" else take_eyes, outputs, units)
@@ -60,10 +58,21 @@ class Cascade:
 
     def verify(self, pixels: Picture, reading: Reading) -> bool:
         """The same for a place that may never have held a face."""
-        if self._align(pixels, reading) < self.thresholds.accept:
+        score = self._align(pixels, reading)
+        if self.thresholds.keep <= score < BEYOND_DOUBT:
+            # Aligning seeks out the one view in which a thing looks most like a face. A face does in others too.
+            score = (score + sum(self._score_at(pixels, reading, zoom) for zoom in (0.88, 1.12))) / 3
+        if score < self.thresholds.accept:
             return False
         self.read_eyes(pixels, reading)
         return True
+
+    def _score_at(self, pixels: Picture, reading: Reading, zoom: float) -> float:
+        other = reading.copy()
+        other[SIZE] *= zoom
+        self.face.look(pixels, other)
+        self.face.invoke()
+        return float(self.face.take(other)[0])
 
     def _align(self, pixels: Picture, reading: Reading) -> float:
         """Move the reading onto the face near it, and return the face's score."""
@@ -89,17 +98,9 @@ class Cascade:
 
 def view_of(bundle: Bundle, name: str) -> View:
     stored = bundle.settings["views"][name]
-    view = View(
-        int(stored["rows"]),
-        int(stored["columns"]),
-        float(stored["width"]),
-        int(stored["coefficients"]),
-        float(stored["emphasis"]),
-        tuple(map(float, stored["units"])),
-    )
+    view = View(int(stored["rows"]), int(stored["columns"]), float(stored["width"]), tuple(map(float, stored["units"])))
     # Kernels do not check their bounds.
-    sizes_fit = 0 < view.rows <= 128 and 8 <= view.columns <= 128 and 0 <= view.coefficients < view.rows * view.columns
-    numbers_fit = 0 < view.width < 10 and abs(view.emphasis) < 10 and all(abs(unit) < 1e3 for unit in view.units)
-    if not (sizes_fit and numbers_fit and len(view.units) == OUTPUTS[name]):
+    sizes_fit = 0 < view.rows <= 128 and 8 <= view.columns <= 128 and len(view.units) == OUTPUTS[name]
+    if not (sizes_fit and 0 < view.width < 10 and all(0 < unit < 100 for unit in view.units)):
         raise ModelError(f"{bundle.path}: the manifest's view of {name} is out of range")
     return view

@@ -3,12 +3,10 @@
 import math
 
 import numpy as np
-from numba import boolean, float32, float64, int8, uint32
+from numba import boolean, float32, float64, int8
 from numpy.typing import NDArray
 
 from edge_eyes.methods import layout
-from edge_eyes.methods.dct import DctPlan
-from edge_eyes.methods.features import describe
 from edge_eyes.methods.geometry import place_of
 from edge_eyes.methods.jit import PIXELS, entry, part
 from edge_eyes.methods.reading import (
@@ -29,60 +27,37 @@ from edge_eyes.methods.reading import (
     X,
     Y,
 )
-from edge_eyes.methods.sampling import Floats, quantise, sample_patch
+from edge_eyes.methods.sampling import Floats, quantise, sample_patch, standardise
 from edge_eyes.picture import Picture
 
 Bytes = NDArray[np.int8]
 Doubles = NDArray[np.float64]
-_MATRIX = float32[:, ::1]
 
 
 @part
-def describe_views(
-    pixels: Picture, reading: Reading, pitch: float, patch: Floats, plan: DctPlan, features: Floats
-) -> None:
-    """Fill features (1, n) from the face, or features (2, n) from the right eye and the mirrored left one."""
-    step = pitch * reading[SIZE]
+def sample_view(pixels: Picture, reading: Reading, pitch: float, index: int, batch: int, patch: Floats) -> None:
+    """A batch of one is the face, and a batch of two is the right eye and then the left one, mirrored."""
+    step, centre = pitch * reading[SIZE], X if batch == 1 else (RIGHT, LEFT)[index] + PUPIL
     step_x, step_y = step * math.cos(reading[ROLL]), step * math.sin(reading[ROLL])
-    for index in range(len(features)):
-        centre = X if len(features) == 1 else (RIGHT, LEFT)[index] + PUPIL
-        sample_patch(pixels, reading[centre], reading[centre + 1], step_x, step_y, index == 1, patch)
-        describe(patch, plan, features[index])
+    sample_patch(pixels, reading[centre], reading[centre + 1], step_x, step_y, index == 1, patch)
+    standardise(patch)
 
 
-@entry(
-    int8[:, ::1],
-    float64,
-    float64,
-    float64,
-    _MATRIX,
-    _MATRIX,
-    *[_MATRIX] * 4,
-    uint32[:, ::1],
-    float32[::1],
-    PIXELS,
-    float64[::1],
-)
+@entry(int8[:, ::1], float64, float64, float64, float32[:, ::1], float32[::1], PIXELS, float64[::1])
 def look(
     inputs: Bytes,
     scale: float,
     zero_point: float,
     pitch: float,
     patch: Floats,
-    features: Floats,
-    down: Floats,
-    across: Floats,
-    half_done: Floats,
-    spectrum: Floats,
-    kept: NDArray[np.uint32],
-    gains: Floats,
+    flat: Floats,
     pixels: Picture,
     reading: Reading,
 ) -> None:
-    """Fill a network's inputs (batch, n). The DCT's plan comes in pieces, since Numba is slow to recognise a tuple."""
-    describe_views(pixels, reading, pitch, patch, DctPlan(down, across, half_done, spectrum, kept, gains), features)
+    """Fill a network's inputs (batch, n). `patch` (rows, columns) and `flat` (n,) are the same working space."""
     for index in range(len(inputs)):
-        quantise(features[index], scale, zero_point, inputs[index])
+        sample_view(pixels, reading, pitch, index, len(inputs), patch)
+        quantise(flat, scale, zero_point, inputs[index])
 
 
 @part

@@ -21,13 +21,11 @@ class View(NamedTuple):
     rows: int
     columns: int
     width: float  # of the patch, in face sizes
-    coefficients: int  # how many of the DCT's the network takes; 0 for the pixels themselves
-    emphasis: float  # coefficient (p, q) is weighted by (1 + p + q) ** emphasis
     units: tuple[float, ...]  # what an output of 1 stands for; the networks answer within -1 to 1
 
     @property
     def input_shape(self) -> tuple[int, ...]:
-        return (self.coefficients,) if self.coefficients else (self.rows, self.columns, 1)
+        return self.rows, self.columns, 1
 
 
 class Thresholds(NamedTuple):

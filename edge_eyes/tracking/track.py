@@ -9,6 +9,7 @@ from edge_eyes.tracking.lids import Lids
 from edge_eyes.tracking.report import FIGURES, to_eye, to_face, work_out
 from edge_eyes.tracking.smoothing import MEMORY_LENGTH, smooth
 
+LIKE_PLACE, HEAD_SPEED = 2.0, 8.0  # face sizes, and face sizes a second, which counts between sparse frames
 STAYS_SHUT = -1.0  # the logit down to which a shut eye stays so; an open one shuts at 0
 
 
@@ -17,7 +18,7 @@ class Track:
         self.id, self.reading, self.lids = face_id, reading, lids
         self.steady = reading.copy()  # smoothed; a failed look leaves it where the face was last seen
         self.is_fresh = True
-        self.lost_at = 0.0
+        self.lost_at, self._reach = 0.0, LIKE_PLACE
         self._memory, self._figures = np.zeros(MEMORY_LENGTH), np.zeros(FIGURES)
         self._right_closed: bool | None = None
         self._left_closed: bool | None = None
@@ -30,7 +31,7 @@ class Track:
         """Take in this frame's reading."""
         lids = self.lids
         smooth(self.reading, elapsed, 0.0 if self.is_fresh else smoothing, self._memory, self.steady)
-        self.is_fresh = False
+        self.is_fresh, self._reach = False, LIKE_PLACE + HEAD_SPEED * min(elapsed, 0.25)
         work_out(self.steady, lids.open_gap, optics, self._figures)
         figures = self._figures.tolist()
         right = to_eye(figures[:12], STAYS_SHUT if self._right_closed else 0.0)
@@ -66,5 +67,5 @@ class Track:
         """Below 1 for a face of like place and size."""
         x, y, size = self.steady[:ROLL].tolist()
         other_x, other_y, other_size = reading[:ROLL].tolist()
-        apart = ((x - other_x) ** 2 + (y - other_y) ** 2) ** 0.5 / (2 * size)
+        apart = ((x - other_x) ** 2 + (y - other_y) ** 2) ** 0.5 / (self._reach * size)
         return float(apart if 1 / 1.45 < other_size / size < 1.45 else 1 + apart)

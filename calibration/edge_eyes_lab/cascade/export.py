@@ -10,7 +10,6 @@ from edge_eyes.measure.evaluation import collect_answers, errors_of
 from edge_eyes.measure.labels import Labels
 from edge_eyes.methods import cascade_kernels
 from edge_eyes.methods.cascade import Stage
-from edge_eyes.methods.features import plan_for
 from edge_eyes.methods.jit import kernel
 from edge_eyes.methods.layout import BATCHES
 from edge_eyes.methods.network import Network
@@ -61,7 +60,7 @@ class _FloatStage(Stage):
 
     def __init__(self, bundle: Bundle, name: str, trained: Trained) -> None:
         super().__init__(bundle, name)
-        self._trained, self._plan = trained, plan_for(trained.view)
+        self._trained = trained
         self._inputs = np.zeros((BATCHES[name], *trained.view.input_shape), np.float32)
         self._said = np.zeros((BATCHES[name], len(trained.view.units)))
         take: Any = cascade_kernels.take_face if name == "face" else cascade_kernels.take_eyes
@@ -69,9 +68,9 @@ class _FloatStage(Stage):
         self.look, self.invoke = self._look, self._invoke
 
     def _look(self, pixels: Picture, reading: Reading) -> None:
-        view = self._trained.view
-        patch, features = np.zeros((view.rows, view.columns), np.float32), self._inputs.reshape(len(self._inputs), -1)
-        cascade_kernels.describe_views(pixels, reading, view.width / view.columns, patch, self._plan, features)
+        pitch = self._trained.view.width / self._trained.view.columns
+        for index, patch in enumerate(self._inputs[..., 0]):
+            cascade_kernels.sample_view(pixels, reading, pitch, index, len(self._inputs), patch)
 
     def _invoke(self) -> None:
         self._said[...] = run_float(self._trained.layers, self._inputs).reshape(self._said.shape)

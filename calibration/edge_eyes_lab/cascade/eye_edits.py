@@ -10,6 +10,8 @@ from numpy.random import Generator
 from edge_eyes.picture import Picture
 from edge_eyes_lab.cascade.portraits import INNER, LOWER, OUTER, PUPIL, UPPER, Array, Portrait
 
+RESTS_OUTWARDS = 0.044  # eye widths from between the corners: the mean over the training set's wide-open eyes
+
 
 class _Eye:
     """The pixels around one eye, with coordinates along its corners' line (u) and below it (v)."""
@@ -64,10 +66,17 @@ def lower_lid(portrait: Portrait, side: int, share: float, random: Generator) ->
     eye.points[LOWER] -= rise * eye.below
 
 
-def centre_shut_pupils(portrait: Portrait) -> None:
-    """Nobody can see a shut eye's pupil. By convention it is midway between the corners, on the line of the lashes."""
+def correct_lowered_pupils(portrait: Portrait) -> None:
+    """Model-made labels slide towards the nose as a lid comes down, which pupils do not."""
+    for points, gap in zip(portrait.points, portrait.gaps, strict=True):
+        if gap < 0.22:
+            points[PUPIL] += (points[OUTER] - points[INNER]) * 0.07 * min((0.22 - gap) / 0.18, 1)
+
+
+def rest_shut_pupils(portrait: Portrait) -> None:
+    """Nobody can see a shut eye's pupil. It is put where an open one rests, just above the line of the lashes."""
     for points in (portrait.points[side] for side in np.flatnonzero(portrait.gaps < 0.08)):
-        points[PUPIL] = points[[OUTER, INNER]].mean(axis=0)
+        points[PUPIL] = points[INNER] + (points[OUTER] - points[INNER]) * (0.5 + RESTS_OUTWARDS)
         points[PUPIL, 1] += 0.6 * (points[UPPER, 1] - points[PUPIL, 1])
 
 
@@ -87,7 +96,7 @@ def repaint_irises(portrait: Portrait, random: Generator) -> None:
         dark, skin = np.percentile(eye.pixels, [1, 70])
         contrast, r = max(skin * whiteness - dark, 8.0), radius * eye.size
         squeeze = min(1.0, eye.half_width / (0.2 * eye.size)) * (1 - 0.3 * glance**2)
-        u = (glance + random.normal(0, 0.04)) * eye.half_width
+        u = (glance + random.normal(2 * RESTS_OUTWARDS * (2 * side - 1), 0.05)) * eye.half_width
         v = (eye.points[PUPIL] - eye.centre) @ eye.below + lift * r
         tone = (1 - 0.35 * (eye.u / eye.half_width) ** 2) * (1 + random.normal(0, 0.12) * eye.u / eye.half_width)
         tone += (iris_tone * 0.6 - tone) * eye.disc(u, v, r * squeeze, r, softness)

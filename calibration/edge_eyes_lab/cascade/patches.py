@@ -3,11 +3,9 @@
 import numpy as np
 from numpy.random import Generator
 
-from edge_eyes.methods.dct import DctPlan
-from edge_eyes.methods.features import describe, plan_for
 from edge_eyes.methods.jit import kernel
 from edge_eyes.methods.layout import View
-from edge_eyes.methods.sampling import Floats, log_brightness, sample_patch
+from edge_eyes.methods.sampling import Floats, log_brightness, sample_patch, standardise
 from edge_eyes_lab.cascade.portraits import Array
 from edge_eyes_lab.cascade.scenes import Album
 
@@ -17,9 +15,8 @@ PICTURE, X, Y, SIZE, ROLL, MIRRORED = range(6)
 
 def cut_features(album: Album, cuts: Array, view: View, random: Generator) -> Floats:
     patches = _cut(album, cuts, view.width / view.columns, (view.rows, view.columns), random)
-    features = np.empty((len(cuts), int(np.prod(view.input_shape))), np.float32)
-    _describe_all(patches, plan_for(view), features)
-    return features.reshape(-1, *view.input_shape)
+    _standardise_all(patches)
+    return patches[..., None]
 
 
 def cut_levels(album: Album, cuts: Array, view: View, side: int, random: Generator) -> Floats:
@@ -71,6 +68,6 @@ def _sample_all(pixels: Array, extents: Array, cuts: Array, pitch: float, light:
 
 
 @kernel
-def _describe_all(patches: Floats, plan: DctPlan, features: Floats) -> None:
-    for index in range(len(patches)):
-        describe(patches[index], plan, features[index])
+def _standardise_all(patches: Floats) -> None:
+    for patch in patches:
+        standardise(patch)

@@ -12,31 +12,32 @@ class Recipe(NamedTuple):
     rate: float = 4e-3  # the peak learning rate
 
 
-SCENES = 140_000
+SCENES = 160_000
 FINE_TUNING_SHARE, FINE_TUNING_RATE = 0.05, 1e-4
-EYE_SPREADS = {"coarse": 0.055, "fine": 0.025}  # the usual error of the stage before, in face sizes
-THRESHOLDS = Thresholds(propose=-1.0, dismiss=-4.0, keep=-1.0, accept=2.0, shut=-1.0)
+EYE_SPREADS = {"coarse": 0.045, "fine": 0.018}  # the usual error of the stage before, in face sizes
+THRESHOLDS = Thresholds(propose=-1.0, dismiss=-4.0, keep=-1.0, accept=3.0, shut=-1.0)
 JOIN = 0  # in `hidden`: the layers after it see both eyes at once
 LOGIT = 12.0
 RECIPES = {
     "finder": Recipe(
-        View(24, 24, 24 / 9, 0, 0.0, (LOGIT, 0.6, 0.6, 0.5, 1.0)),
+        View(24, 24, 24 / 9, (LOGIT, 0.6, 0.6, 0.5, 1.0)),
         ((16, 4, 2), (16, 3, 2), (24, 3, 1), (32, 3, 1)),
-        12_000,
+        steps=12_000,
+        rate=8e-3,
     ),
     "face": Recipe(
-        View(32, 32, 2.5, 0, 0.0, (LOGIT, *[1.4] * 6, 70.0, 70.0)),
+        View(32, 32, 2.5, (LOGIT, *[1.4] * 6, 70.0, 70.0)),
         ((16, 4, 2), (32, 3, 2), (48, 3, 1), (64, 3, 2), 128),
-        20_000,
+        steps=40_000,
     ),
     "coarse": Recipe(
-        View(16, 24, 0.85, 180, 0.7, (LOGIT, *[0.4] * 2, *[0.6] * 4, 0.7, LOGIT)),
-        (256, 128, 64),
-        20_000,
+        View(16, 24, 0.85, (LOGIT, *[0.4] * 2, *[0.6] * 4, 0.7, LOGIT)),
+        ((16, 4, 2), (32, 3, 2), 128, JOIN, 96),
+        steps=40_000,
     ),
     "fine": Recipe(
-        View(16, 24, 0.55, 0, 0.0, (LOGIT, *[0.14] * 2, *[0.4] * 4, 0.7, LOGIT)),
-        ((16, 4, 2), (32, 3, 1), (48, 3, 2), 96),
-        20_000,
+        View(20, 32, 0.62, (LOGIT, *[0.14] * 2, *[0.4] * 4, 0.7, LOGIT)),
+        ((16, 4, 2), (32, 3, 2), (48, 3, 1), 128, JOIN, 128),
+        steps=50_000,
     ),
 }

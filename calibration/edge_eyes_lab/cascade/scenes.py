@@ -91,6 +91,7 @@ def _rarity(portrait: Portrait) -> float:
 
 
 def _edit_eyes(portrait: Portrait, texture: Picture, random: Generator) -> None:
+    eye_edits.correct_lowered_pupils(portrait)
     if portrait.gaps.min() > 0.2 and portrait.trust.min() > 0.55:
         if random.random() < 0.35:
             eye_edits.repaint_irises(portrait, random)
@@ -98,7 +99,7 @@ def _edit_eyes(portrait: Portrait, texture: Picture, random: Generator) -> None:
             share = 1.0 if random.random() < 0.65 else random.uniform(0.15, 0.5)
             for side in (0, 1) if random.random() < 0.85 else (int(random.integers(2)),):
                 eye_edits.lower_lid(portrait, side, share, random)
-    eye_edits.centre_shut_pupils(portrait)
+    eye_edits.rest_shut_pupils(portrait)
     spectacled = random.random() < 0.25
     if spectacled:
         eye_edits.add_glasses(portrait, random.random() < 0.08, random)
