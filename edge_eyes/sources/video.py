@@ -107,11 +107,13 @@ class Recording(Source):
 
     def _grabs(self) -> Iterator[float]:
         """Move to each frame in turn, and give its time."""
-        decoder, previous, offset = self._decoder, math.inf, 0.0
+        decoder, previous, offset, stamped = self._decoder, math.inf, 0.0, False
         while decoder.grab() or (self._count < self._stated_frames and self._read_past_damage()):
             self._count += 1
             stamp = decoder.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            if stamp < previous or stamp == previous <= 0:  # the first frame, a splice, or a file without stamps
+            if stamp > previous:
+                stamped = True
+            elif stamp < previous or not stamped:  # the first frame, a splice, or a file without stamps
                 offset = self._seconds + self._period - stamp
             previous, self._seconds = stamp, stamp + offset
             yield round(self._seconds * 1e9) / 1e9
@@ -141,14 +143,17 @@ class Stream:
     def __init__(self, decoder: cv2.VideoCapture, name: str) -> None:
         self._decoder = decoder
         self._name = name
+        self._stamp = math.nan
         # Motion JPEG carries no times, and FFmpeg would make them up at 25 a second.
         self._stamped = decoder.get(cv2.CAP_PROP_FOURCC) != cv2.VideoWriter.fourcc(*"MJPG")
 
     def grab(self) -> float:
         if not self._decoder.grab():
             raise InputError(f"{self._name} stopped sending frames")
-        stamp = self._decoder.get(cv2.CAP_PROP_POS_MSEC) / 1000 if self._stamped else 0
-        return stamp if stamp > 0 else time.monotonic()
+        previous, self._stamp = self._stamp, self._decoder.get(cv2.CAP_PROP_POS_MSEC) / 1000
+        if self._stamp == previous:  # OpenCV gives a constant where there is none
+            self._stamped = False
+        return self._stamp if self._stamped else time.monotonic()
 
     def take(self) -> tuple[Picture, Callable[[], object]]:
         decoded, picture = self._decoder.retrieve()

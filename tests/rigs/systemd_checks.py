@@ -130,7 +130,9 @@ def slows_a_webcam_and_names_it_busy_or_forbidden():
 
 def stops_within_2_s():
     def stop():
-        seconds = timed(lambda: systemctl("stop"))
+        systemctl("stop")
+        # By systemd's clock, since systemctl itself takes seconds to start under emulation.
+        seconds = (int(show("ExecMainExitTimestampMonotonic")) - int(show("ActiveExitTimestampMonotonic"))) / 1e6
         assert seconds < 2 and show("Result") == "success", (seconds, show("Result"))
         return seconds
 
