@@ -111,6 +111,8 @@ class Recording(Source):
         while decoder.grab() or (self._count < self._stated_frames and self._read_past_damage()):
             self._count += 1
             stamp = decoder.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            if abs(stamp) > 1e10:  # FFmpeg's mark for no stamp, which some OpenCV releases pass on
+                stamp = 0.0
             if stamp > previous:
                 stamped = True
             elif stamp < previous or not stamped:  # the first frame, a splice, or a file without stamps
