@@ -15,7 +15,7 @@ from edge_eyes.models.bundle import Bundle
 from edge_eyes.picture import Picture
 
 # In face sizes. An answer further than this from where a network looked is worth a second look.
-FACE_SETTLED = 0.09
+HELD_SETTLED, NEW_SETTLED = 0.09, 0.04
 MAX_LOOKS = 4
 BEYOND_DOUBT = 7.0  # a logit
 
@@ -51,14 +51,14 @@ class Cascade:
 
     def follow(self, pixels: Picture, reading: Reading) -> bool:
         """Read the face near the reading's place, which is known to have held one. False if it has gone."""
-        if self._align(pixels, reading) < self.thresholds.keep:
+        if self._align(pixels, reading, HELD_SETTLED) < self.thresholds.keep:
             return False
         self.read_eyes(pixels, reading)
         return True
 
     def verify(self, pixels: Picture, reading: Reading) -> bool:
         """The same for a place that may never have held a face."""
-        score = self._align(pixels, reading)
+        score = self._align(pixels, reading, NEW_SETTLED)
         if self.thresholds.keep <= score < BEYOND_DOUBT:
             # Aligning seeks out the one view in which a thing looks most like a face. A face does in others too.
             score = (score + sum(self._score_at(pixels, reading, zoom) for zoom in (0.88, 1.12))) / 3
@@ -74,7 +74,7 @@ class Cascade:
         self.face.invoke()
         return float(self.face.take(other)[0])
 
-    def _align(self, pixels: Picture, reading: Reading) -> float:
+    def _align(self, pixels: Picture, reading: Reading, settled: float) -> float:
         """Move the reading onto the face near it, and return the face's score."""
         face = self.face
         for _ in range(MAX_LOOKS):
@@ -82,7 +82,7 @@ class Cascade:
             face.invoke()
             score: float
             score, moved = face.take(reading)
-            if moved < FACE_SETTLED or score < self.thresholds.dismiss:
+            if moved < settled or score < self.thresholds.dismiss:
                 break
         return score
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from edge_eyes.errors import InputError, ModelError
-from edge_eyes.methods.cascade import Cascade
+from edge_eyes.methods.cascade import BEYOND_DOUBT, Cascade
 from edge_eyes.methods.finder import Finder, Strip, plan_strips
 from edge_eyes.methods.geometry import BOX_SIDE, Place, box_around, place_in
 from edge_eyes.methods.reading import LEFT, RIGHT, ROLL, SCORE, SIZE, YAW, Reading, is_among, reading_at
@@ -16,6 +16,7 @@ from edge_eyes.results import Box
 
 DETECTORS = ("builtin", "viola-jones")
 SIZE_TOLERANCE = 0.85  # a face at the least eye distance may be measured this much smaller
+Found = list[tuple[Place, Reading]]  # each verified proposal, with its reading
 
 
 class Reader:
@@ -59,19 +60,21 @@ class Reader:
 
             return self.read_boxes(pixels, find_boxes(_as_given(pixels), BOX_SIDE * too_small), room, held)
         levels = self.finder.propose(pixels, plan_strips(*pixels.shape[:2], least_size) if strips is None else strips)
-        known = list(held)
+        found: Found = []
         if not self.can_follow:
             # A box method gets the finder's own best box, which owes nothing to the cascade's eyes.
             best_first = sorted((proposal for _, proposals in levels for proposal in proposals), reverse=True)
-            verified = self._verify(pixels, best_first, too_small, known)
-            return _largest([self._read_box(pixels, place, face[SCORE]) for place, face in verified], room)
-        found: list[Reading] = []
+            self._verify(pixels, best_first, too_small, held, found)
+            return _largest([self._read_box(pixels, place, face[SCORE]) for place, face in found], room)
         lately = [(0.0, Place(*hint[:YAW].tolist())) for hint in hints]
         for searched_down_to, proposals in chain([(0.0, lately)], levels):
-            found += [reading for _, reading in self._verify(pixels, proposals, too_small, known)]
-            if len(found) >= room and sum(reading[SIZE] >= searched_down_to for reading in found) >= room:
+            self._verify(pixels, proposals, too_small, held, found)
+            if (
+                len(found) >= room
+                and sum(face[SIZE] >= searched_down_to and face[SCORE] >= BEYOND_DOUBT for _, face in found) >= room
+            ):
                 break
-        return _largest(found, room)
+        return _largest((face for _, face in found), room)
 
     def read_boxes(
         self, pixels: Picture, boxes: Iterable[Box], room: float, held: Sequence[Reading] = ()
@@ -85,20 +88,23 @@ class Reader:
         return _largest(found, room)
 
     def _verify(
-        self, pixels: Picture, proposals: list[tuple[float, Place]], too_small: float, known: list[Reading]
-    ) -> Iterator[tuple[Place, Reading]]:
-        """The proposals that prove to be new faces, each with its reading. They are added to `known`."""
+        self,
+        pixels: Picture,
+        proposals: list[tuple[float, Place]],
+        too_small: float,
+        held: Sequence[Reading],
+        found: Found,
+    ) -> None:
+        """Add the proposals that prove to be new faces to `found`. A doubtful face gives way to a better one in its place."""
         for _, place in proposals:
-            if known and is_among(known, *place[:ROLL]):
+            if is_among(chain(held, (face for _, face in found if face[SCORE] >= BEYOND_DOUBT)), *place[:ROLL]):
                 continue
             reading = reading_at(place)
-            if (
-                self.cascade.verify(pixels, reading)
-                and reading[SIZE] >= too_small
-                and not is_among(known, *reading[:ROLL])
-            ):
-                known.append(reading)
-                yield place, reading
+            if not self.cascade.verify(pixels, reading) or reading[SIZE] < too_small or is_among(held, *reading[:ROLL]):
+                continue
+            rivals = [index for index, (_, face) in enumerate(found) if is_among([face], *reading[:ROLL])]
+            if all(reading[SCORE] > found[index][1][SCORE] + 1 for index in rivals):
+                found[:] = [pair for index, pair in enumerate(found) if index not in rivals] + [(place, reading)]
 
     def _read_box(self, pixels: Picture, place: Place, score: float) -> Reading | None:
         if self._box_method is None:
