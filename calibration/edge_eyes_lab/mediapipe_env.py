@@ -20,7 +20,7 @@ def add_environment_option(parser: argparse.ArgumentParser) -> None:
         "--mediapipe-env",
         type=Path,
         metavar="DIR",
-        help="a virtual environment that has MediaPipe (default: make one in ~/.cache/edge-eyes on first use)",
+        help="a virtual environment with MediaPipe, or its python (default: make one in ~/.cache/edge-eyes)",
     )
 
 
@@ -29,9 +29,9 @@ def mediapipe_python(environment: Path | None) -> Path:
     if environment is None:
         environment = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "edge-eyes" / "mediapipe"
         _install_once(environment)
-    python = shutil.which(environment / "bin" / "python")
+    python = shutil.which(environment / "bin" / "python" if environment.is_dir() else environment.absolute())
     if python is None:
-        raise InputError(f"{environment} is not a virtual environment: it has no bin/python")
+        raise InputError(f"{environment} is neither a virtual environment nor its python")
     return Path(python)
 
 

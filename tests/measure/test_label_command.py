@@ -1,4 +1,3 @@
-import os
 import shutil
 import sys
 
@@ -42,8 +41,7 @@ def test_existing_labels_are_kept_and_a_failing_mediapipe_gets_one_line(tmp_path
     assert (tmp_path / "labels.csv").read_text() == "mine"
 
 
-@pytest.mark.skipif("EDGE_EYES_MEDIAPIPE_ENV" not in os.environ, reason="EDGE_EYES_MEDIAPIPE_ENV names no environment")
-def test_mediapipe_gives_the_validation_sets_labels_again(dataset, shared, tmp_path):
+def test_mediapipe_gives_the_validation_sets_labels_again(dataset, shared, other_python, tmp_path):
     truth, pictures, out = read_labels(dataset("fairface-val")), tmp_path / "pictures", tmp_path / "out"
     pictures.mkdir()
     for image in truth.images[:20]:
@@ -51,7 +49,7 @@ def test_mediapipe_gives_the_validation_sets_labels_again(dataset, shared, tmp_p
     (tmp_path / "groups.csv").write_text(f"file,age,race\nval/{truth.images[0].name},3-9,East Asian\n")
     options = {
         "--landmarker": shared / "peers" / "face_landmarker.task",
-        "--mediapipe-env": os.environ["EDGE_EYES_MEDIAPIPE_ENV"],
+        "--mediapipe-env": other_python("EDGE_EYES_MEDIAPIPE_ENV", "mediapipe"),
         "--groups": tmp_path / "groups.csv",
         "--out": out,
         "--size": 80,

@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="for tables.md and the error curves (default: %(default)s)",
     )
-    add_training_options(parser, samples=100_000, steps=40_000)
+    add_training_options(parser, samples=100_000, steps=80_000)
 
 
 def main(arguments: argparse.Namespace) -> int:
