@@ -13,6 +13,7 @@ from benchmarks.report import MISSED, Table, rewrite_docs
 from benchmarks.setting import Setting
 from edge_eyes.errors import EdgeEyesError
 from edge_eyes.measure.machine import describe_machine
+from edge_eyes.models.bundle import builtin_path
 from edge_eyes_lab.mediapipe_env import add_environment_option
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -82,7 +83,7 @@ def main() -> int:
             print(f"{table}\n", flush=True)
             missed += str(table).count(MISSED)
             if not (arguments.no_docs or arguments.model):
-                rewrite_docs((ROOT / "docs").glob("*.md"), table)
+                rewrite_docs([*(ROOT / "docs").glob("*.md"), builtin_path("cascade") / "README.md"], table)
         logging.info("%s took %.0f s\n", name, time.monotonic() - began)
     print(f"goals missed: {missed}")
     return int(arguments.check and missed > 0)

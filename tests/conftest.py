@@ -8,15 +8,19 @@ import pytest
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 
-def missing(reason):
-    """Skip for outsiders; fail in .ci/run, which provides everything."""
-    (pytest.fail if os.environ.get("EDGE_EYES_REQUIRE_ALL") else pytest.skip)(reason)
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Outsiders may lack things. .ci/run provides them all, so there a skip is a failure."""
+    report = yield
+    if report.skipped and os.environ.get("EDGE_EYES_REQUIRE_ALL"):
+        report.outcome, report.longrepr = "failed", report.longrepr[-1]
+    return report
 
 
 @pytest.fixture(scope="session")
 def shared():
     if not (SHARED / "data").is_dir():
-        missing("needs the test faces and clips in ../shared/data")
+        pytest.skip("needs the test faces and clips in ../shared/data")
     return SHARED
 
 
@@ -39,7 +43,7 @@ def program():
     """program("mosquitto") is the path of that system program."""
 
     def find(name):
-        return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin") or missing(f"needs the program {name}")
+        return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin") or pytest.skip(f"needs the program {name}")
 
     return find
 
@@ -47,7 +51,9 @@ def program():
 @pytest.fixture(scope="session")
 def other_python():
     """The interpreter that a variable names, for a package that cannot share our environment."""
-    return lambda variable, package: os.environ.get(variable) or missing(f"set {variable} to a Python with {package}")
+    return lambda variable, package: (
+        os.environ.get(variable) or pytest.skip(f"set {variable} to a Python with {package}")
+    )
 
 
 @pytest.fixture(autouse=True)

@@ -95,7 +95,7 @@ class Reader:
         held: Sequence[Reading],
         found: Found,
     ) -> None:
-        """Add the proposals that prove to be new faces to `found`. A doubtful face gives way to a better one in its place."""
+        """Add the proposals that prove to be new faces to `found`. A doubtful one gives way to a better."""
         for _, place in proposals:
             if is_among(chain(held, (face for _, face in found if face[SCORE] >= BEYOND_DOUBT)), *place[:ROLL]):
                 continue
