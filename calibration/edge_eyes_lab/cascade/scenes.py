@@ -20,16 +20,6 @@ class Album(NamedTuple):
     pixels: Picture
     extents: Array  # (pictures, 3): start, height, width
 
-    @staticmethod
-    def of(pictures: list[Picture]) -> "Album":
-        """Empties the list as it goes, so that memory holds each picture once."""
-        shapes = np.array([picture.shape for picture in pictures])
-        ends = np.cumsum(shapes.prod(axis=1))
-        album = Album(np.empty(ends[-1], np.uint8), np.column_stack([ends - shapes.prod(axis=1), shapes]))
-        for start, end in zip(album.extents[::-1, 0], ends[::-1], strict=True):
-            album.pixels[start:end] = pictures.pop().ravel()
-        return album
-
 
 class Scenes(NamedTuple):
     """The first `len(places)` pictures of the album hold one face each, and the rest hold none."""
@@ -48,22 +38,27 @@ def render_scenes(portraits: Sequence[Portrait], scenery: Sequence[Picture], cou
     rarity = np.array([_rarity(portrait) for portrait in portraits])
     # Evenly spaced draws give every portrait its fair number of scenes.
     chosen = np.searchsorted(np.cumsum(rarity), (np.arange(count) + 0.5) / count * rarity.sum())
-    pictures, labels = [], []
+    pixels, extents, labels = bytearray(), [], []  # a bytearray grows in place, so memory holds each picture once
+
+    def keep(picture: Picture) -> Picture:
+        extents.append((len(pixels), *picture.shape))
+        pixels.extend(picture.tobytes())
+        return picture
+
     for index in trange(count, desc="rendering scenes", leave=False, disable=None):
         backdrop = scenery[int(random.integers(len(scenery)))] if scenery else _clutter(random)
         scene = render_scene(portraits[chosen[index]], backdrop, random)
-        pictures.append(scene.picture)
+        last = keep(scene.picture)
         labels.append((scene.place, scene.points, (scene.yaw, scene.pitch), scene.gaps, scene.hidden, scene.trust))
     for index in range(max(count // 5, len(scenery), 1)):
         plain = scenery[index % len(scenery)] if scenery and random.random() < 0.95 else _clutter(random)
         inverted = index >= len(scenery) and random.random() < 0.3
         picture = 255 - plain if inverted else plain
         if index >= len(scenery) and random.random() < 0.2:
-            picture = _decoy(
-                portraits[int(random.integers(len(portraits)))], picture, pictures[-1] if index else plain, random
-            )
-        pictures.append(_photograph(picture, 30.0, random))
-    return Scenes(Album.of(pictures), *(np.array(column) for column in zip(*labels, strict=True)))
+            picture = _decoy(portraits[int(random.integers(len(portraits)))], picture, last if index else plain, random)
+        last = keep(_photograph(picture, 30.0, random))
+    album = Album(np.frombuffer(pixels, np.uint8), np.array(extents))
+    return Scenes(album, *(np.array(column) for column in zip(*labels, strict=True)))
 
 
 def render_scene(original: Portrait, backdrop: Picture, random: Generator) -> Portrait:
