@@ -40,9 +40,10 @@ class Lids:
         self._slots.clear()
         self._next_slot = -math.inf
 
-    def interrupt(self) -> None:
-        """The eyes are out of sight. Whatever happens meanwhile is no blink, and counts neither as shut nor open."""
+    def out_of_sight(self, time: float) -> None:
+        """Whatever happens meanwhile is no blink, and counts neither as shut nor open."""
         self._time = self._open_at = -math.inf
+        self._count(time, 0.0)
 
     def update(self, time: float, closed: bool, shut_logit: float, gap: float, events: list[Event]) -> None:
         elapsed = 0.0 if self._time == -math.inf else time - self._time

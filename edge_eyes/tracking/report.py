@@ -33,8 +33,9 @@ FIELD_OF_VIEW = 62.2  # degrees across the picture; a Camera Module 2's
 EYE_DISTANCE_MM = 63.0
 USUAL_GAP = 0.30  # between an open eye's lids, over its width
 SHUT_GAP = 0.06
-FIGURES = 36
-_EYE_FIGURES = 12
+# `work_out` fills one array, which is the quickest way out of a kernel: the right eye, the left eye, then the face.
+LEFT_FIGURES, FACE_FIGURES, FIGURES = 12, 24, 36
+SHUT_FIGURE, GAP_FIGURE = 3, 35  # an eye's logit of being shut, and the wider eye's gap
 _new = tuple.__new__  # twice as quick as a NamedTuple's own constructor
 
 
@@ -79,12 +80,8 @@ def _work_out_eye(
     out[0], out[1] = x, y
     out[2] = min(max((reading[eye + GAP] - SHUT_GAP) / (open_gap - SHUT_GAP), 0.0), 1.0) * _probability(-shut)
     out[3], out[4], out[5] = shut, seen * (1 - 0.8 * _probability(shut)), seen
-    inner_x, inner_y, outer_x, outer_y = (
-        reading[eye + INNER],
-        reading[eye + INNER + 1],
-        reading[eye + OUTER],
-        reading[eye + OUTER + 1],
-    )
+    inner_x, inner_y = reading[eye + INNER], reading[eye + INNER + 1]
+    outer_x, outer_y = reading[eye + OUTER], reading[eye + OUTER + 1]
     out[6], out[7], out[8], out[9] = inner_x, inner_y, outer_x, outer_y
     width = max(math.hypot(inner_x - outer_x, inner_y - outer_y), 1e-3)
     off_x, off_y = (x - (inner_x + outer_x) / 2) / width, (y - (inner_y + outer_y) / 2) / width
@@ -94,30 +91,28 @@ def _work_out_eye(
 
 @entry(float64[::1], float64, float64[::1], float64[::1])
 def work_out(reading: Reading, open_gap: float, optics: NDArray[np.float64], figures: NDArray[np.float64]) -> None:
-    """Fill figures (FIGURES,) with the right eye's, the left eye's and then the face's, as `to_face` unpacks them."""
-    _work_out_eye(reading, RIGHT, LEFT, open_gap, optics, figures[:_EYE_FIGURES])
-    _work_out_eye(reading, LEFT, RIGHT, open_gap, optics, figures[_EYE_FIGURES:])
-    face = figures[2 * _EYE_FIGURES :]
+    """Fill figures (FIGURES,) in the order that `to_eye` and `to_face` unpack them."""
+    _work_out_eye(reading, RIGHT, LEFT, open_gap, optics, figures)
+    _work_out_eye(reading, LEFT, RIGHT, open_gap, optics, figures[LEFT_FIGURES:])
+    face = figures[FACE_FIGURES:]
     face[0] = _probability(reading[SCORE])
     face[1], face[2], face[3], face[4] = box_around(reading[X], reading[Y], reading[SIZE])
     right_x, right_y, left_x, left_y = reading[RIGHT], reading[RIGHT + 1], reading[LEFT], reading[LEFT + 1]
-    face[5], face[6], face[7] = (
-        reading[YAW],
-        reading[PITCH],
-        math.degrees(math.atan2(left_y - right_y, left_x - right_x)),
-    )
+    face[5], face[6] = reading[YAW], reading[PITCH]
+    face[7] = math.degrees(math.atan2(left_y - right_y, left_x - right_x))
     foreshortening = 1.0 if math.isnan(reading[YAW]) else math.cos(math.radians(reading[YAW]))
     mm_per_pixel = optics[3] * foreshortening / max(math.hypot(left_x - right_x, left_y - right_y), 1.0)
     face[8] = ((right_x + left_x) / 2 - optics[0]) * mm_per_pixel
     face[9] = ((right_y + left_y) / 2 - optics[1]) * mm_per_pixel
     face[10] = optics[2] * mm_per_pixel
-    face[11] = max(reading[RIGHT + GAP], reading[LEFT + GAP])
+    figures[GAP_FIGURE] = max(reading[RIGHT + GAP], reading[LEFT + GAP])
     for index in range(len(figures)):
         figures[index] = np.rint(figures[index] * 1000) / 1000  # more digits would only lengthen the output
 
 
-def to_eye(figures: list[float], shut_above: float) -> Eye:
-    x, y, openness, shut, confidence, seen, inner_x, inner_y, outer_x, outer_y, gaze_x, gaze_y = figures
+def to_eye(figures: list[float], first: int, shut_above: float) -> Eye:
+    own = figures[first : first + LEFT_FIGURES]
+    x, y, openness, shut, confidence, seen, inner_x, inner_y, outer_x, outer_y, gaze_x, gaze_y = own
     if shut != shut:  # NaN: the method knows only the pupil
         return Eye(x, y)
     if seen < 0.5:
@@ -130,7 +125,7 @@ def to_eye(figures: list[float], shut_above: float) -> Eye:
 def to_face(
     face_id: int, right: Eye, left: Eye, figures: list[float], blink_rate: float | None, perclos: float | None
 ) -> Face:
-    confidence, x, y, width, height, yaw, pitch, roll, across, down, away, _ = figures
+    confidence, x, y, width, height, yaw, pitch, roll, across, down, away, _ = figures[FACE_FIGURES:]
     return _new(
         Face,
         (
@@ -154,4 +149,4 @@ def still_face(face_id: int, reading: Reading, optics: NDArray[np.float64]) -> F
     scratch = np.empty(FIGURES)
     work_out(reading, USUAL_GAP, optics, scratch)
     figures = scratch.tolist()
-    return to_face(face_id, to_eye(figures[:12], 0.0), to_eye(figures[12:24], 0.0), figures[24:], None, None)
+    return to_face(face_id, to_eye(figures, 0, 0.0), to_eye(figures, LEFT_FIGURES, 0.0), figures, None, None)

@@ -1,12 +1,14 @@
 """One face, from frame to frame."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
 from edge_eyes.methods.reading import ROLL, Reading
 from edge_eyes.results import Event, Face
 from edge_eyes.tracking.lids import Lids
-from edge_eyes.tracking.report import FIGURES, to_eye, to_face, work_out
+from edge_eyes.tracking.report import FIGURES, GAP_FIGURE, LEFT_FIGURES, SHUT_FIGURE, to_eye, to_face, work_out
 from edge_eyes.tracking.smoothing import MEMORY_LENGTH, smooth
 
 LIKE_PLACE, HEAD_SPEED = 2.0, 8.0  # face sizes, and face sizes a second, which counts between sparse frames
@@ -18,6 +20,7 @@ class Track:
         self.id, self.reading, self.lids = face_id, reading, lids
         self.steady = reading.copy()  # smoothed; a failed look leaves it where the face was last seen
         self.is_fresh = True
+        self.in_doubt_for = 0.0  # seconds
         self.lost_at, self._reach = 0.0, LIKE_PLACE
         self._memory, self._figures = np.zeros(MEMORY_LENGTH), np.zeros(FIGURES)
         self._right_closed: bool | None = None
@@ -34,31 +37,27 @@ class Track:
         self.is_fresh, self._reach = False, LIKE_PLACE + HEAD_SPEED * min(elapsed, 0.25)
         work_out(self.steady, lids.open_gap, optics, self._figures)
         figures = self._figures.tolist()
-        right = to_eye(figures[:12], STAYS_SHUT if self._right_closed else 0.0)
-        left = to_eye(figures[12:24], STAYS_SHUT if self._left_closed else 0.0)
-        right_closed = self._right_closed = right.closed
-        left_closed = self._left_closed = left.closed
-        if right_closed is None and left_closed is None:
+        right = to_eye(figures, 0, STAYS_SHUT if self._right_closed else 0.0)
+        left = to_eye(figures, LEFT_FIGURES, STAYS_SHUT if self._left_closed else 0.0)
+        self._right_closed, self._left_closed = right.closed, left.closed
+        # Every eye in sight must be shut, so a wink is not a closure.
+        shut = min(
+            math.inf if right.closed is None else figures[SHUT_FIGURE],
+            math.inf if left.closed is None else figures[LEFT_FIGURES + SHUT_FIGURE],
+        )
+        if shut == math.inf:
             self._closed = None
-            lids.interrupt()
+            lids.out_of_sight(time)
         else:
-            # Every eye in sight must be shut, so a wink is not a closure.
-            closed = self._closed = right_closed is not False and left_closed is not False
-            shut = (
-                figures[15]
-                if right_closed is None
-                else figures[3]
-                if left_closed is None
-                else min(figures[3], figures[15])
-            )
-            lids.update(time, closed, shut, figures[-1], events)
-        face = to_face(self.id, right, left, figures[24:], lids.blink_rate, lids.perclos)
+            self._closed = right.closed is not False and left.closed is not False
+            lids.update(time, self._closed, shut, figures[GAP_FIGURE], events)
+        face = to_face(self.id, right, left, figures, lids.blink_rate, lids.perclos)
         self._pitch = face.pitch
         return face
 
     def lose(self, time: float) -> None:
         self.lost_at, self.is_fresh = time, True
-        self.lids.interrupt()
+        self.lids.out_of_sight(time)
 
     def farewell(self, time: float) -> Event:
         return Event("face_lost", time, self.id, closed=self._closed, pitch=self._pitch)

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from typing import Any, Literal
 
 from edge_eyes.errors import InputError
+from edge_eyes.methods.cascade import BEYOND_DOUBT
 from edge_eyes.methods.reader import Reader, checked_boxes, least_eye_distance
-from edge_eyes.methods.reading import ROLL, SIZE, Reading, is_among
+from edge_eyes.methods.reading import ROLL, SCORE, SIZE, Reading, is_among
 from edge_eyes.methods.registry import Model, choose_bundle
 from edge_eyes.methods.sampling import with_channels
 from edge_eyes.picture import Picture, as_picture
@@ -18,6 +19,7 @@ from edge_eyes.tracking.report import EYE_DISTANCE_MM, FIELD_OF_VIEW, check_coun
 from edge_eyes.tracking.track import Track
 
 ID_KEPT_FOR = 0.5  # seconds
+LONGEST_DOUBT = 1.5  # after which a held face must prove itself as a new one would, or a phantom could stay for months
 LONGEST_GAP = 2.0  # between frames, for smoothing and blink timing to carry on
 USUAL_STEP = 1 / 30
 
@@ -87,7 +89,7 @@ class Tracker:
             self._match(reader.read_boxes(pixels, given, self._max_faces), now)
             self.state = "tracking" if self._held else "idle"
         elif reader.can_follow:
-            self._follow(pixels, now)
+            self._follow(pixels, now, elapsed)
             if len(self._held) < self._max_faces:
                 self._search(pixels, now, elapsed)
             else:
@@ -144,12 +146,17 @@ class Tracker:
         self._optics = optics_for(height, width, self._field_of_view, self._eye_distance_mm)
         self._lookout = Lookout(height, width, least_eye_distance(height, width, self._min_eye_distance))
 
-    def _follow(self, pixels: Picture, now: float) -> None:
+    def _follow(self, pixels: Picture, now: float, elapsed: float) -> None:
         kept: list[Track] = []
-        follow = self._reader.cascade.follow
+        cascade = self._reader.cascade
         for track in self._held:
+            track.in_doubt_for = 0.0 if track.reading[SCORE] >= BEYOND_DOUBT else track.in_doubt_for + elapsed
+            if track.in_doubt_for < LONGEST_DOUBT:
+                is_there = cascade.follow(pixels, track.reading)
+            else:
+                is_there, track.in_doubt_for = cascade.verify(pixels, track.reading), 0.0
             # Two tracks can slide onto one face, and the older keeps it.
-            if follow(pixels, track.reading) and not (kept and _doubles(track, kept)):
+            if is_there and not (kept and _doubles(track, kept)):
                 kept.append(track)
             else:
                 self._let_go(track, now)

@@ -112,6 +112,10 @@ def test_rate_and_perclos_cover_their_window_and_leave_out_hidden_time():
     assert person.hold(OPEN, 21)[-2:] == (0, 0)
 
 
+def test_eyes_hidden_for_a_whole_window_leave_no_stale_figures():
+    assert Person(window=5).play((OPEN, 3), (SHUT, 1), (HIDDEN, 6))[-2:] == (None, None)
+
+
 def test_sparse_frames_give_perclos_but_no_blink_rate():
     face = Person(fps=5).play((OPEN, 8), (SHUT, 2))
     assert face.blink_rate is None

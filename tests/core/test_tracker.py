@@ -1,3 +1,4 @@
+import dataclasses
 import gc
 import sys
 import weakref
@@ -7,6 +8,7 @@ import pytest
 from portrait_rig import EMPTY, FRAME, PUPILS, error, noisy, placed, pupils
 
 import edge_eyes
+from edge_eyes.methods.registry import builtin_bundle
 
 
 class Film:
@@ -77,6 +79,15 @@ def test_a_much_larger_face_takes_over_from_a_poster_and_a_like_one_does_not():
     (face,) = film.show(frame, 32)
     assert face.id == 2
     assert error(face, truth) < 0.05
+
+
+def test_a_doubtful_face_that_could_not_be_found_again_is_not_held_for_ever():
+    doubter = builtin_bundle("cascade")
+    thresholds = {**doubter.settings["thresholds"], "keep": -99, "dismiss": -99}
+    film = Film(model=dataclasses.replace(doubter, settings={**doubter.settings, "thresholds": thresholds}))
+    film.show(FRAME)
+    assert film.show(EMPTY, 5)
+    assert not film.show(EMPTY, 45)
 
 
 def test_several_faces_keep_their_own_ids_as_their_order_changes():
