@@ -29,6 +29,6 @@ for boot in first second; do
     qemu-system-x86_64 -accel tcg -cpu max -m 512 -nic none -display none -no-reboot \
         -serial "file:$ROOT.$boot.console" -serial stdio -drive "file=$ROOT.img,if=virtio,format=raw,cache=unsafe" \
         -kernel "$ROOT"/boot/vmlinuz-* -initrd "$ROOT"/boot/initrd.img-* \
-        -append 'root=/dev/vda rw console=ttyS0 norandmaps mitigations=off modprobe.blacklist=kvm_amd systemd.unit=rig.service' < /dev/null | tee "$ROOT.$boot.log"
+        -append 'root=/dev/vda rw console=ttyS0 no_timer_check norandmaps mitigations=off modprobe.blacklist=kvm_amd systemd.unit=rig.service' < /dev/null | tee "$ROOT.$boot.log"
     grep -q '^all passed' "$ROOT.$boot.log"
 done
