@@ -13,6 +13,8 @@ from edge_eyes.tracking.smoothing import MEMORY_LENGTH, smooth
 
 LIKE_PLACE, HEAD_SPEED = 2.0, 8.0  # face sizes, and face sizes a second, which counts between sparse frames
 STAYS_SHUT = -1.0  # the logit down to which a shut eye stays so; an open one shuts at 0
+# A quick blink may be caught only blurred or half done, so less will do within BLINK_FALL seconds of wide-open eyes.
+WIDE_OPEN, MID_BLINK, BLINK_FALL = -7.0, -2.0, 0.15
 
 
 class Track:
@@ -26,6 +28,7 @@ class Track:
         self._right_closed: bool | None = None
         self._left_closed: bool | None = None
         self._closed: bool | None = None
+        self._wide_at = -math.inf
         self._pitch: float | None = None
 
     def report(
@@ -37,8 +40,9 @@ class Track:
         self.is_fresh, self._reach = False, LIKE_PLACE + HEAD_SPEED * min(elapsed, 0.25)
         work_out(self.steady, lids.open_gap, optics, self._figures)
         figures = self._figures.tolist()
-        right = to_eye(figures, 0, STAYS_SHUT if self._right_closed else 0.0)
-        left = to_eye(figures, LEFT_FIGURES, STAYS_SHUT if self._left_closed else 0.0)
+        shuts, stays = (MID_BLINK, MID_BLINK) if 0 <= time - self._wide_at <= BLINK_FALL else (0.0, STAYS_SHUT)
+        right = to_eye(figures, 0, stays if self._right_closed else shuts)
+        left = to_eye(figures, LEFT_FIGURES, stays if self._left_closed else shuts)
         self._right_closed, self._left_closed = right.closed, left.closed
         # Every eye in sight must be shut, so a wink is not a closure.
         shut = min(
@@ -49,6 +53,7 @@ class Track:
             self._closed = None
             lids.out_of_sight(time)
         else:
+            self._wide_at = time if shut < WIDE_OPEN else self._wide_at
             self._closed = right.closed is not False and left.closed is not False
             lids.update(time, self._closed, shut, figures[GAP_FIGURE], events)
         face = to_face(self.id, right, left, figures, lids.blink_rate, lids.perclos)

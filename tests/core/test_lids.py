@@ -66,6 +66,13 @@ def test_what_is_no_blink(spells):
     assert person.story == []
 
 
+def test_a_blink_caught_half_way_counts_and_lids_lowered_slowly_that_far_do_not():
+    quick, slow = Person(), Person()
+    quick.play((OPEN, 1), (0.165, 2 / 30), (OPEN, 1))
+    slow.play((OPEN, 1), (0.2, 0.3), (0.165, 2 / 30), (OPEN, 1))
+    assert (quick.story, slow.story) == (["blink"], [])
+
+
 def test_openness_is_never_delayed():
     person = Person()
     assert person.hold(OPEN, 1).left_eye.openness > 0.9

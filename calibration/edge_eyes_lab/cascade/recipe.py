@@ -15,7 +15,7 @@ class Recipe(NamedTuple):
 SCENES = 160_000
 FINE_TUNING_SHARE, FINE_TUNING_RATE = 0.05, 1e-4
 EYE_SPREADS = {"coarse": 0.045, "fine": 0.018}  # the usual error of the stage before, in face sizes
-THRESHOLDS = Thresholds(propose=-1.5, dismiss=-4.0, keep=-1.0, accept=2.0, shut=-1.0)
+THRESHOLDS = Thresholds(propose=-1.5, dismiss=-4.0, keep=-1.0, accept=3.0, shut=-1.0)
 JOIN = 0  # in `hidden`: the layers after it see both eyes at once
 LOGIT = 12.0
 RECIPES = {
