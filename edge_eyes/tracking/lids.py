@@ -66,20 +66,20 @@ class Lids:
         self._shut += elapsed
         if not self._announced and time - self._shut_since >= self._shut_after:
             self._announced = True
-            events.append(Event("eyes_shut", time, self._face_id, time - self._shut_since))
+            events.append(Event("eyes_shut", time, self._face_id, round(time - self._shut_since, 6)))
 
     def _after_shut(self, time: float, elapsed: float, since: float, clearly_open: bool, events: list[Event]) -> None:
         if self._shut_until < self._shut_at:
             self._shut_until = time if self._time == self._shut_at and elapsed > 0 else self._shut_at
-        duration = self._shut_until - since
-        could_be_blink = clearly_open and duration <= LONGEST_BLINK + 1e-9
+        duration = round(self._shut_until - since, 6)
+        could_be_blink = clearly_open and duration <= LONGEST_BLINK
         if not could_be_blink and time - self._shut_until < FLICKER:
             return
         if self._announced:
             events.append(Event("eyes_opened", time, self._face_id, duration))
         elif could_be_blink and time - self._open_at <= LONGEST_BLINK + LID_TRAVEL:
             self._blinks += 1
-            events.append(Event("blink", time, self._face_id, min(duration, LONGEST_BLINK)))
+            events.append(Event("blink", time, self._face_id, duration))
         self._shut_since, self._announced = None, False
 
     def _learn(self, gap: float, elapsed: float) -> None:
