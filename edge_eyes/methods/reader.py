@@ -7,6 +7,7 @@ from itertools import chain
 from edge_eyes.errors import InputError, ModelError
 from edge_eyes.methods.cascade import BEYOND_DOUBT, Cascade
 from edge_eyes.methods.finder import Finder, Strip, plan_strips
+from edge_eyes.methods.found import Found
 from edge_eyes.methods.geometry import BOX_SIDE, Place, box_around, place_in
 from edge_eyes.methods.reading import LEFT, RIGHT, ROLL, SCORE, SIZE, YAW, Reading, is_among, reading_at
 from edge_eyes.methods.registry import box_method, builtin_bundle
@@ -16,7 +17,6 @@ from edge_eyes.results import Box
 
 DETECTORS = ("builtin", "viola-jones")
 SIZE_TOLERANCE = 0.85  # a face at the least eye distance may be measured this much smaller
-Found = list[tuple[Place, Reading]]  # each verified proposal, with its reading
 
 
 class Reader:
@@ -60,7 +60,7 @@ class Reader:
 
             return self.read_boxes(pixels, find_boxes(_as_given(pixels), BOX_SIDE * too_small), room, held)
         levels = self.finder.propose(pixels, plan_strips(*pixels.shape[:2], least_size) if strips is None else strips)
-        found: Found = []
+        found = Found()
         if not self.can_follow:
             # A box method gets the finder's own best box, which owes nothing to the cascade's eyes.
             best_first = sorted((proposal for _, proposals in levels for proposal in proposals), reverse=True)
@@ -80,12 +80,12 @@ class Reader:
         self, pixels: Picture, boxes: Iterable[Box], room: float, held: Sequence[Reading] = ()
     ) -> list[Reading]:
         """Read the faces that another detector found."""
-        found: list[Reading] = []
-        for box in boxes:
-            reading = self._read_box(pixels, place_in(box), math.nan)
-            if reading is not None and not is_among([*held, *found], *reading[:ROLL]):
-                found.append(reading)
-        return _largest(found, room)
+        found = Found()
+        for place in map(place_in, boxes):
+            reading = self._read_box(pixels, place, math.nan)
+            if reading is not None and not is_among(held, *reading[:ROLL]):
+                found.offer(place, reading)
+        return _largest((face for _, face in found), room)
 
     def _verify(
         self,
@@ -95,16 +95,17 @@ class Reader:
         held: Sequence[Reading],
         found: Found,
     ) -> None:
-        """Add the proposals that prove to be new faces to `found`. A doubtful one gives way to a better."""
+        """Offer `found` the proposals that prove to be new faces."""
         for _, place in proposals:
-            if is_among(chain(held, (face for _, face in found if face[SCORE] >= BEYOND_DOUBT)), *place[:ROLL]):
+            if is_among(held, *place[:ROLL]) or found.is_sure_of(place):
                 continue
             reading = reading_at(place)
-            if not self.cascade.verify(pixels, reading) or reading[SIZE] < too_small or is_among(held, *reading[:ROLL]):
-                continue
-            rivals = [index for index, (_, face) in enumerate(found) if is_among([face], *reading[:ROLL])]
-            if all(reading[SCORE] > found[index][1][SCORE] + 1 for index in rivals):
-                found[:] = [pair for index, pair in enumerate(found) if index not in rivals] + [(place, reading)]
+            if (
+                self.cascade.verify(pixels, reading)
+                and reading[SIZE] >= too_small
+                and not is_among(held, *reading[:ROLL])
+            ):
+                found.offer(place, reading)
 
     def _read_box(self, pixels: Picture, place: Place, score: float) -> Reading | None:
         if self._box_method is None:

@@ -75,6 +75,13 @@ def test_faces_come_largest_first_and_can_be_limited():
     assert [error(face, large) < 0.06 for face in edge_eyes.locate(frame, min_eye_distance=35)] == [True]
 
 
+def test_each_face_of_a_crowd_is_found_once():
+    tile, truth = placed(40, 35, 0.4, size=(80, 90))
+    faces = edge_eyes.locate(np.tile(tile, (5, 8, 1)))
+    assert sorted((int(face.right_eye.x // 80), int(face.right_eye.y // 90)) for face in faces) == [*np.ndindex(8, 5)]
+    assert max(abs(pupils(face) % (80, 90) - truth).max() for face in faces) < 1
+
+
 def test_distance_follows_the_size_of_the_face():
     usual = edge_eyes.locate(FRAME)[0].position_mm[2]
     assert usual == pytest.approx(160 / np.tan(np.radians(31.1)) * 63 / EYE_DISTANCE, rel=0.05)

@@ -1,0 +1,52 @@
+"""The faces that one search has verified, with no two in the same place."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+
+from edge_eyes.methods.cascade import BEYOND_DOUBT
+from edge_eyes.methods.geometry import Place
+from edge_eyes.methods.reading import ROLL, SCORE, Reading, is_among
+
+Find = tuple[Place, Reading]  # the finder's proposal, and what the cascade made of it
+BETTER_BY = 1.0  # a logit
+
+
+class Found:
+    """Filed in one grid for each octave of size, so that a crowd costs no more for each face than a portrait."""
+
+    def __init__(self) -> None:
+        self._finds: dict[int, Find] = {}
+        self._grids: dict[float, defaultdict[tuple[int, int], list[int]]] = {}
+        self._added = 0
+
+    def __iter__(self) -> Iterator[Find]:
+        return iter(self._finds.values())
+
+    def __len__(self) -> int:
+        return len(self._finds)
+
+    def is_sure_of(self, place: Place) -> bool:
+        return any(self._finds[key][1][SCORE] >= BEYOND_DOUBT for key in self._covering(*place[:ROLL]))
+
+    def offer(self, place: Place, reading: Reading) -> None:
+        """Add a face, unless one about as good is in its place. Worse ones there give way."""
+        x, y, size = reading[:ROLL].tolist()
+        rivals = self._covering(x, y, size)
+        if not all(reading[SCORE] > self._finds[key][1][SCORE] + BETTER_BY for key in rivals):
+            return
+        for key in rivals:
+            del self._finds[key]
+        cell = 2.0 ** math.ceil(math.log2(size))
+        self._added += 1
+        self._finds[self._added] = place, reading
+        self._grids.setdefault(cell, defaultdict(list))[int(x // cell), int(y // cell)].append(self._added)
+
+    def _covering(self, x: float, y: float, size: float) -> list[int]:
+        near: list[int] = []
+        for cell, grid in self._grids.items():
+            reach = max(size, cell)
+            for column in range(int((x - reach) // cell), int((x + reach) // cell) + 1):
+                for row in range(int((y - reach) // cell), int((y + reach) // cell) + 1):
+                    near += grid.get((column, row), ())
+        return [key for key in near if key in self._finds and is_among([self._finds[key][1]], x, y, size)]
