@@ -32,7 +32,7 @@ class Net(nn.Module):
                 values = torch.relu_(norm(step(_fit(values, step))))
         values = self.steps[-1](_fit(values.float(), self.steps[-1]))
         values = values.permute(0, 2, 3, 1) if values.ndim == 4 else values.reshape(-1, len(self.units))
-        return values * self.units
+        return torch.mul(values, self.units)
 
     def predict(self, values: Array) -> Array:
         was_training = self.training
