@@ -21,11 +21,10 @@ class DctPlan(NamedTuple):
     half_done: Floats  # (vertical frequencies, columns)
     spectrum: Floats  # (vertical frequencies, horizontal frequencies padded to LANES)
     kept: NDArray[np.uint32]  # (count, 2): vertical and horizontal frequency, lowest first
-    gains: Floats  # (count,)
 
 
-def plan_dct(rows: int, columns: int, count: int, emphasis: float = 0.0) -> DctPlan:
-    """Keep the triangle of the `count` lowest frequencies (p, q), each weighted by (1 + p + q) ** emphasis."""
+def plan_dct(rows: int, columns: int, count: int) -> DctPlan:
+    """Keep the triangle of the `count` lowest frequencies (p, q)."""
     if columns % LANES or not 0 < count <= rows * columns:
         raise ValueError(f"no DCT of {count} coefficients on {columns}x{rows}: widths are multiples of {LANES}")
     p, q = np.divmod(np.arange(rows * columns), columns)
@@ -38,7 +37,6 @@ def plan_dct(rows: int, columns: int, count: int, emphasis: float = 0.0) -> DctP
         half_done=np.zeros((tall, columns), np.float32),
         spectrum=np.zeros((tall, wide), np.float32),
         kept=np.stack([p, q], axis=1).astype(np.uint32),
-        gains=((1.0 + p + q) ** emphasis).astype(np.float32),
     )
 
 
@@ -84,5 +82,5 @@ def dct(patch: Floats, plan: DctPlan, coefficients: Floats) -> None:
     """patch (rows, columns), as planned -> coefficients (count,)."""
     _multiply(plan.down, patch, plan.half_done)
     _multiply(plan.half_done, plan.across, plan.spectrum)
-    for index in range(len(plan.gains)):
-        coefficients[index] = plan.spectrum[plan.kept[index, 0], plan.kept[index, 1]] * plan.gains[index]
+    for index in range(len(plan.kept)):
+        coefficients[index] = plan.spectrum[plan.kept[index, 0], plan.kept[index, 1]]

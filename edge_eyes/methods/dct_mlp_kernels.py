@@ -20,7 +20,7 @@ _VECTOR, _MATRIX = float32[::1], float32[:, ::1]
 
 @entry(
     *(PIXELS, float64, float64, float64, float64, _MATRIX, uint8[::1], int32[::1]),
-    *(_MATRIX, _MATRIX, _MATRIX, _MATRIX, uint32[:, ::1], _VECTOR, _VECTOR),
+    *(_MATRIX, _MATRIX, _MATRIX, _MATRIX, uint32[:, ::1], _VECTOR),
 )
 def describe_face(
     pixels: Picture,
@@ -36,7 +36,6 @@ def describe_face(
     half_done: Floats,
     spectrum: Floats,
     kept: NDArray[np.uint32],
-    gains: Floats,
     coefficients: Floats,
 ) -> None:
     """Fill face (64, 64) with the equalised sample around (x, y), and coefficients (210,) with its DCT."""
@@ -48,7 +47,7 @@ def describe_face(
     for row in range(FACE_SIDE):
         for column in range(FACE_SIDE):
             face[row, column] = table[levels[row * FACE_SIDE + column]]
-    dct(face, DctPlan(down, across, half_done, spectrum, kept, gains), coefficients)
+    dct(face, DctPlan(down, across, half_done, spectrum, kept), coefficients)
 
 
 @part

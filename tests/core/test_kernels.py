@@ -75,10 +75,10 @@ def test_shrinking_is_opencvs_area_resize(factor):
 @pytest.mark.parametrize(("rows", "columns", "count"), [(16, 24, 180), (64, 64, 210), (8, 8, 64)])
 def test_the_dct_is_opencvs(rows, columns, count):
     patch = np.random.default_rng(0).normal(size=(rows, columns)).astype(np.float32)
-    plan, coefficients = plan_dct(rows, columns, count, emphasis=0.7), np.empty(count, np.float32)
+    plan, coefficients = plan_dct(rows, columns, count), np.empty(count, np.float32)
     dct(patch, plan, coefficients)
     p, q = plan.kept.T
-    np.testing.assert_allclose(coefficients, cv2.dct(patch)[p, q] * (1 + p + q) ** 0.7, atol=1e-3)
+    np.testing.assert_allclose(coefficients, cv2.dct(patch)[p, q], atol=1e-3)
 
 
 def test_210_coefficients_are_the_triangle_below_20():
