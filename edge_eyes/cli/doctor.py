@@ -100,6 +100,7 @@ def config(settings: argparse.Namespace) -> Iterator[Finding]:
 
 def model(settings: argparse.Namespace) -> Iterator[Finding]:
     from edge_eyes import Tracker
+    from edge_eyes.models.probe import demo_error
     from edge_eyes.models.status import model_status
     from edge_eyes.sources.demo import demo_frame, demo_pupils
 
@@ -112,10 +113,10 @@ def model(settings: argparse.Namespace) -> Iterator[Finding]:
         if status["last_check"] and status["last_check"]["result"] in ("failed", "barred"):
             yield False, f"the last update failed: {status['last_check']['cause']} (see `edge-eyes model status`)"
     tracker = Tracker(method=settings.method, detector=settings.detector, model=folder)
-    faces, (right, left) = tracker.update(demo_frame(0), 0), demo_pupils(0)
-    error = max(math.dist(faces[0].right_eye[:2], right), math.dist(faces[0].left_eye[:2], left)) if faces else math.inf
-    if error < 0.25 * math.dist(right, left):
-        yield True, f"{tracker.method} {tracker.model} finds the demo's pupils within {error:.1f} px"
+    error = demo_error(tracker.update(demo_frame(0), 0), 0)
+    if error < 0.25:
+        pixels = error * math.dist(*demo_pupils(0))
+        yield True, f"{tracker.method} {tracker.model} finds the demo's pupils within {pixels:.1f} px"
     else:
         yield False, f"{tracker.method} {tracker.model} misses the demo's pupils: run `sudo edge-eyes model rollback`"
 

@@ -36,7 +36,7 @@ def check_eyes(bundle: Bundle) -> None:
         tracker = Tracker(model=bundle, smoothing=0)
         for seconds in (pose + step / 30 for step in range(FRAMES_PER_POSE)):
             faces = tracker.update(demo_frame(seconds), seconds)
-            errors.append(_error(faces, seconds))
+            errors.append(demo_error(faces, seconds))
             shut += sum(bool(eye.closed) for face in faces for eye in (face.right_eye, face.left_eye))
     if min(errors) == math.inf:
         raise ModelError("it finds no eyes in the demo portrait")
@@ -67,7 +67,8 @@ def check_speed(bundle: Bundle, builtin: Bundle) -> None:
         )
 
 
-def _error(faces: list[Face], seconds: float) -> float:
+def demo_error(faces: list[Face], seconds: float) -> float:
+    """The worse pupil's miss on that frame of the demo, in eye distances."""
     if not faces:
         return math.inf
     right, left = demo_pupils(seconds)
