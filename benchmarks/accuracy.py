@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.report import Table, goal, shares, verdict
 from benchmarks.setting import Setting
-from edge_eyes.measure.bench import follow
+from edge_eyes.measure.bench import time_updates
 from edge_eyes.measure.evaluation import Answers, errors_of, score
 from edge_eyes.measure.scenes import at_usual_rate
 from edge_eyes.measure.scoring import eye_errors, percent, percent_within, pupils_of
@@ -26,7 +26,7 @@ def measure_accuracy(setting: Setting) -> Iterator[Table]:
         wanted = _goal(name, percent_within(ours[name], REPORTED), percent_within(peers[0], REPORTED))
         rows.append([f"`{name}`", shares(ours[name]), *map(shares, peers), wanted])
     labels, pictures = setting.dataset("bioid")
-    last_faces = [follow(setting.tracker(), at_usual_rate([picture] * 5))[-1].faces for picture in pictures]
+    last_faces = [time_updates(setting.tracker(), at_usual_rate([picture] * 5))[-1].faces for picture in pictures]
     tracked = eye_errors([pupils_of(next(iter(faces), None)) for faces in last_faces], labels.pupils())
     gap = np.subtract(percent_within(ours["bioid"], REPORTED), percent_within(tracked, REPORTED)).max()
     wanted = verdict("within 1 of `locate`", gap <= 1)
@@ -76,7 +76,7 @@ def measure_signals(setting: Setting) -> Iterator[Table]:
 
     empty = setting.dataset("no-face-test")[1]
     false_faces = sum(face is not None for face in setting.largest_faces(empty))
-    false_frames = sum(bool(update.faces) for update in follow(setting.tracker(), setting.clip("no-face")))
+    false_frames = sum(bool(update.faces) for update in time_updates(setting.tracker(), setting.clip("no-face")))
     both = percent(np.equal(closed_eyes("closed-eyes"), 2)) or 0
     rows: list[list[object]] = [
         [f"`no-face-test` pictures with a face, of {len(empty)}", false_faces, goal(false_faces, "at most", 2)],

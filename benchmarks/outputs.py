@@ -25,7 +25,7 @@ import numpy as np
 
 from edge_eyes import Tracker
 from edge_eyes.cli.outputs import add_output_options, open_sinks
-from edge_eyes.loop import follow
+from edge_eyes.loop import track_frames
 from edge_eyes.sources.base import Frame, Source
 from edge_eyes.sources.demo import demo_frame
 from edge_eyes.sources.view import View
@@ -58,7 +58,7 @@ def frame_cost(words: list[str], pace: str) -> float:
     parser = argparse.ArgumentParser()
     add_output_options(parser)
     with open_sinks(parser.parse_args(["--format=none", *words]), live=True, fps=FPS, method="cascade") as sinks:
-        results = follow(Replay(pace != "flat out"), Tracker(), View(0, None, False, False), sinks)
+        results = track_frames(Replay(pace != "flat out"), Tracker(), View(0, None, False, False), sinks)
         for _ in islice(results, WARM_FRAMES):
             pass
         start = time.process_time()

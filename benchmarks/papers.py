@@ -7,10 +7,10 @@ import numpy as np
 from benchmarks.report import Table, goal, shares, verdict
 from benchmarks.setting import Setting
 from edge_eyes import Tracker
-from edge_eyes.measure.bench import follow
+from edge_eyes.measure.bench import time_updates
 from edge_eyes.measure.scoring import NO_PUPILS, eye_errors, percent_within
 from edge_eyes.measure.timing import timed
-from edge_eyes.methods.clued import is_grey
+from edge_eyes.methods.clued.method import is_grey
 from edge_eyes.methods.registry import box_method, builtin_bundle
 from edge_eyes.methods.viola_jones import find_boxes
 from edge_eyes_lab.papers.faces import guess_pupils
@@ -70,7 +70,7 @@ def measure_method_speed(setting: Setting) -> Iterator[Table]:
             add(f"{model}, given the box, median", float(np.median(times)), SPEED_GOALS.get(model))
     for model in SPEED_GOALS:
         for detector, shots, least in (("builtin", clip, 4), ("viola-jones", clip[::10], None)):
-            times = [update.microseconds for update in follow(Tracker(model=model, detector=detector), shots)]
+            times = [update.microseconds for update in time_updates(Tracker(model=model, detector=detector), shots)]
             add(f"{model}, whole frame with {detector}, mean", float(np.mean(times)), least)
     rows.append(["MediaPipe, video mode, median", f"{mediapipe:.0f}", "-", "-"])
     yield Table("method-speed", ["`blinks.mp4`, QVGA", "CPU time, us", "cheaper than MediaPipe by", "goal"], rows)

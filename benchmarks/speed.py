@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from benchmarks.report import Table, goal
 from benchmarks.setting import SINGLE_FACE_CLIPS, Setting, grey, resized
 from edge_eyes import locate
-from edge_eyes.measure.bench import follow
+from edge_eyes.measure.bench import time_updates
 from edge_eyes.measure.scenes import Shot, at_usual_rate, panning, with_noise
 from edge_eyes.measure.timing import timed
 
@@ -20,7 +20,7 @@ Runs = Sequence[Sequence[Shot]]
 
 def our_times(setting: Setting, runs: Runs, faces: int = 1) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
     """Each frame's median time over the repeats, and whether it held that many faces and did not search for more."""
-    repeats = [[update for run in runs for update in follow(setting.tracker(faces), run)] for _ in range(REPEATS)]
+    repeats = [[update for run in runs for update in time_updates(setting.tracker(faces), run)] for _ in range(REPEATS)]
     tracked = np.array([update.state == "tracking" and len(update.faces) == faces for update in repeats[0]])
     return np.median([[update.microseconds for update in repeat] for repeat in repeats], axis=0), tracked
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from benchmarks.report import Table, goal
 from benchmarks.setting import Setting, grey, warped
-from edge_eyes.measure.bench import follow
+from edge_eyes.measure.bench import time_updates
 from edge_eyes.measure.scenes import SENSOR_NOISE, at_usual_rate, replayed, with_noise
 from edge_eyes.measure.scoring import pupils_of
 from edge_eyes.measure.timing import memory_mb
@@ -51,7 +51,7 @@ class _Stage:
         random, zoom = np.random.default_rng(0), QVGA[0] / self._face.shape[1]
         views = {x: warped(self._face, np.array([[zoom, 0, x], [0, zoom, 0]]), QVGA) for x in {0.0, *shifts}}
         pictures = (with_noise(views[x], random, self._sigma) for x in [0.0] * SETTLE + list(shifts))
-        updates = follow(self._setting.tracker(), at_usual_rate(pictures))
+        updates = time_updates(self._setting.tracker(), at_usual_rate(pictures))
         pupils = np.array([pupils_of(next(iter(update.faces), None)) for update in updates])
         return np.asarray(pupils[SETTLE:] - pupils[SETTLE - 10 : SETTLE].mean(axis=0))
 
@@ -76,7 +76,7 @@ def _drift_lag(stage: _Stage) -> float:
 def _openness_change(setting: Setting) -> float:
     clip = setting.clip("blinks")
     smoothed, raw = (
-        [face.right_eye.openness or 0 for update in follow(tracker, clip) for face in update.faces]
+        [face.right_eye.openness or 0 for update in time_updates(tracker, clip) for face in update.faces]
         for tracker in (setting.tracker(), setting.tracker(smoothing=0))
     )
     return float(abs(np.subtract(smoothed, raw)).max())

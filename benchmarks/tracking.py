@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.report import Table, goal
 from benchmarks.setting import SINGLE_FACE_CLIPS, Setting, grey, resized
-from edge_eyes.measure.bench import Update, follow
+from edge_eyes.measure.bench import Update, time_updates
 from edge_eyes.measure.runs import PAPER_FPS
 from edge_eyes.measure.scenes import Shot, at_usual_rate, thinned, with_noise
 from edge_eyes.measure.scoring import eye_distance, eye_errors, percent, pupils_of
@@ -47,7 +47,7 @@ def measure_tracking(setting: Setting) -> Iterator[Table]:
 
 def _coverage(setting: Setting, name: str, shots: list[Shot], given: list[Shot]) -> tuple[list[Update], list[bool]]:
     """For each of the reference's faces in the given frames, whether one of ours is on it."""
-    updates = follow(setting.tracker(3 if name == CROWD else 1), given)
+    updates = time_updates(setting.tracker(3 if name == CROWD else 1), given)
     faces_at = {shot.time: update.faces for shot, update in zip(given, updates, strict=True)}
     return updates, [
         any(eye_errors(pupils_of(face), pupils) <= 0.25 for face in faces_at[shots[frame].time])
@@ -73,7 +73,7 @@ def _phantom_frames(setting: Setting, clips: dict[str, list[Shot]]) -> list[int]
         cut = int(random.integers(LEAD_IN, len(shots)))
         before = [shot.picture for shot in shots[cut - LEAD_IN : cut]]
         after = [resized(empty, (before[0].shape[1], before[0].shape[0]))] * AFTER_CUT
-        updates = follow(setting.tracker(3 if name == CROWD else 1), at_usual_rate(before + after))
+        updates = time_updates(setting.tracker(3 if name == CROWD else 1), at_usual_rate(before + after))
         if held := {face.id for face in updates[LEAD_IN - 1].faces}:
             counts.append(sum(any(face.id in held for face in update.faces) for update in updates[LEAD_IN:]))
     return counts
@@ -91,6 +91,6 @@ def _finding_delays(setting: Setting) -> list[int]:
         entered[:height, :width] = resized(grey(face), (width, height))
         if setting.largest_faces([scene, entered]).count(None) == 1:
             pictures = (with_noise(picture, random) for picture in [scene] * waiting + [entered] * 30)
-            updates = follow(setting.tracker(), at_usual_rate(pictures))[waiting:]
+            updates = time_updates(setting.tracker(), at_usual_rate(pictures))[waiting:]
             delays.append(next((count for count, update in enumerate(updates, 1) if update.faces), len(updates)))
     return delays

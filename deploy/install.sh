@@ -78,7 +78,7 @@ warm_cache() {
     package=$($VENV/bin/python -I -c 'import edge_eyes; print(*edge_eyes.__path__)')
     for folder in "$KERNELS"/*_*; do # each is named after its subpackage, and a hash
         name=${folder##*/}
-        cp "$folder"/* "$package/${name%_*}/__pycache__/" || return
+        cp "$folder"/* "$(find "$package" -path "*/${name%_*}/__pycache__")/" || return
     done
 }
 

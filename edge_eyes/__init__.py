@@ -8,13 +8,13 @@ from edge_eyes.results import Event, Eye, Face, Result
 
 if TYPE_CHECKING:
     from edge_eyes.loop import watch
-    from edge_eyes.still import locate
+    from edge_eyes.single_image import locate
     from edge_eyes.tracking.tracker import Tracker
 
 __all__ = ["EdgeEyesError", "Event", "Eye", "Face", "InputError", "ModelError", "Result", "Tracker", "locate", "watch"]
 
 # Loaded on first use, so that commands which track nothing start without Numba and LiteRT.
-_MODULE_OF = {"locate": "still", "Tracker": "tracking.tracker", "watch": "loop"}
+_MODULE_OF = {"locate": "single_image", "Tracker": "tracking.tracker", "watch": "loop"}
 
 
 def __getattr__(name: str) -> Any:

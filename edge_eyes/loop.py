@@ -13,8 +13,8 @@ from edge_eyes.sources.base import Capture, Size, Source
 from edge_eyes.sources.view import View, mirrored
 
 if TYPE_CHECKING:
-    from edge_eyes import Tracker
     from edge_eyes.sinks.base import Sink
+    from edge_eyes.tracking.tracker import Tracker
 
 IDLE_AFTER = 2.0  # seconds without a face
 
@@ -40,7 +40,7 @@ def watch(
     The source opens at the first result, and is freed when the loop is left. A camera or stream that fails later is
     reopened; until then, results with `camera == "lost"` come about once a second.
     """
-    from edge_eyes import Tracker
+    from edge_eyes.tracking.tracker import Tracker
 
     if (camera is not None) + (video is not None) + bool(demo) != 1:
         raise InputError("give exactly one of camera, video and demo")
@@ -53,7 +53,7 @@ def watch(
 
     def results() -> Generator[Result, None, None]:
         with open_source(camera, video, capture) as source:
-            yield from follow(source, tracker, view, frames=frames, idle_fps=idle_fps)
+            yield from track_frames(source, tracker, view, frames=frames, idle_fps=idle_fps)
 
     return results()
 
@@ -75,7 +75,7 @@ def open_source(
     return DemoCamera(capture)
 
 
-def follow(
+def track_frames(
     source: Source,
     tracker: "Tracker",
     view: View,

@@ -4,11 +4,32 @@ Coordinates are pixels, with (0, 0) the centre of the top-left pixel. Left and r
 What cannot be told is None.
 """
 
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from edge_eyes.picture import Picture
 
 Point = tuple[float, float]
 Box = tuple[float, float, float, float]  # x, y, width, height
-EventKind = Literal["face_found", "face_lost", "blink", "eyes_shut", "eyes_opened", "camera_lost", "camera_found"]
+EventKind = Literal[
+    "face_found",
+    "face_lost",
+    "blink",
+    "eyes_shut",
+    "eyes_opened",
+    "camera_lost",
+    "camera_found",
+    "long_blink",
+    "yawn",
+    "looked_away",
+    "looked_back",
+    "distracted",
+    "dwell",
+    "eyes_hidden",
+    "eyes_visible",
+]
+State = Literal["attentive", "looking_away", "drowsy", "asleep", "eyes_hidden"]
+Light = Literal["ok", "dark", "bright"]
 
 
 class Eye(NamedTuple):
@@ -34,6 +55,13 @@ class Face(NamedTuple):
     position_mm: tuple[float, float, float] | None = None  # between the eyes: right, down and away from the camera
     blink_rate: float | None = None  # per minute
     perclos: float | None = None  # share of recent time with the eyes shut, 0 to 1
+    gaze_yaw: float | None = None  # degrees, head and eyes together; 0 is into the lens, + is the picture's right
+    gaze_pitch: float | None = None  # + is up
+    looking_at_camera: bool | None = None
+    mouth_open: float | None = None  # 0 is shut; above 0.5 is wider than in speech
+    state: State | None = None  # from a Tracker
+    screen: Point | None = None  # with a calibration: where on the screen, from 0 to 1
+    zone: str | None = None  # with a calibration: the name of the zone looked at
 
 
 class Event(NamedTuple):
@@ -57,3 +85,5 @@ class Result(NamedTuple):
     events: list[Event]
     camera: Literal["ok", "lost"] = "ok"
     unix_time: float | None = None  # live sources only
+    light: Light | None = None  # of the face, if there is one
+    picture: "Picture | None" = None  # with watch(pictures=True): the caller's own copy, which never goes into JSON

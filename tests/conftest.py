@@ -7,6 +7,8 @@ import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
+pytest_plugins = ["clip_rig", "demo_set_rig", "mosquitto_rig"]  # fixtures of tests/support
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():

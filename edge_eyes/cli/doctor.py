@@ -1,28 +1,14 @@
 """`edge-eyes doctor`: checks what tracking needs, and says how to mend what is wrong."""
 
 import argparse
-import importlib.util
-import math
 import os
-import platform
-import re
-import shutil
-import subprocess
-from collections.abc import Callable, Iterator
-from importlib import metadata
+from collections.abc import Iterator
 from pathlib import Path
 
-from edge_eyes.cli import run, run_options
+from edge_eyes.cli import run_options
+from edge_eyes.cli.config import SERVICE_CONFIG, read_config
 from edge_eyes.cli.model import add_update_options
-from edge_eyes.config import SERVICE_CONFIG, read_config
-from edge_eyes.device import SERVICE_STATE_DIR, state_dir
-from edge_eyes.errors import EdgeEyesError
-
-Finding = tuple[bool, str]  # whether all is well; what was seen, with the remedy if not
-Check = Callable[[argparse.Namespace], Iterator[Finding]]
-
-REINSTALL = "run `sudo deploy/install.sh` or `pip install .` in the checkout again"
-MODULE_OF = {"ai-edge-litert": "ai_edge_litert.interpreter", "opencv-python-headless": "cv2", "pillow": "PIL"}
+from edge_eyes.service.doctor import Check, Finding, cameras, findings, model, packages, permissions, service, xnnpack
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,46 +24,10 @@ def main(arguments: argparse.Namespace) -> int:
     checks: list[Check] = [packages, xnnpack, config, model, permissions, service, cameras]
     healthy = True
     for check in checks:
-        for is_well, text in _findings(check, settings):
+        for is_well, text in findings(check, settings):
             print(f"{'ok  ' if is_well else 'FAIL'}  {check.__name__:<11}  {text}", flush=True)
             healthy &= is_well
     return 0 if healthy else 1
-
-
-def _findings(check: Check, settings: argparse.Namespace) -> Iterator[Finding]:
-    try:
-        yield from check(settings)
-    except (EdgeEyesError, OSError) as error:
-        yield False, str(error)
-    except Exception as error:  # a broken package must not hide the other checks
-        yield False, f"{type(error).__name__}: {' '.join(str(error).split())}: {REINSTALL}"
-
-
-def packages(settings: argparse.Namespace) -> Iterator[Finding]:
-    run.calm_libraries()
-    yield True, f"edge-eyes {metadata.version('edge-eyes')}, Python {platform.python_version()}, {platform.machine()}"
-    for requirement in metadata.requires("edge-eyes") or ():
-        if ";" in requirement:  # an extra
-            continue
-        name, *_ = re.split("[<>=]", requirement)
-        module = importlib.import_module(MODULE_OF.get(name, name))
-        version = getattr(module, "__version__", None) or metadata.version(name)
-        limits = re.findall(r"(>=|<)([\d.]+)", requirement)
-        fits = all((_numbers(version) >= _numbers(limit)) == (sign == ">=") for sign, limit in limits)
-        yield fits, f"{name} {version}" + ("" if fits else f" does not fit: run `pip install '{requirement}'`")
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(number) for number in re.findall(r"\d+", version)]
-
-
-def xnnpack(settings: argparse.Namespace) -> Iterator[Finding]:
-    from edge_eyes.methods.network import xnnpack_active
-
-    if xnnpack_active():
-        yield True, "active"
-    else:
-        yield False, "off, so networks are slow: it needs ai-edge-litert 2, and to read /proc/cpuinfo"
 
 
 def config(settings: argparse.Namespace) -> Iterator[Finding]:
@@ -96,97 +46,3 @@ def config(settings: argparse.Namespace) -> Iterator[Finding]:
     for key, file in named.items():
         if isinstance(file, Path) and not file.is_file():
             yield False, f"{key.replace('_', '-')} names {file}, which is not there: copy it there or mend the path"
-
-
-def model(settings: argparse.Namespace) -> Iterator[Finding]:
-    from edge_eyes import Tracker
-    from edge_eyes.models.probe import demo_error
-    from edge_eyes.models.status import model_status
-    from edge_eyes.sources.demo import demo_frame, demo_pupils
-
-    folder = settings.model
-    if folder is None:
-        status = model_status(settings.method)
-        folder = status["path"]
-        for problem in status["problems"]:
-            yield False, f"{problem}: run `sudo edge-eyes model update` or `model install`"
-        if status["last_check"] and status["last_check"]["result"] in ("failed", "barred"):
-            yield False, f"the last update failed: {status['last_check']['cause']} (see `edge-eyes model status`)"
-    tracker = Tracker(method=settings.method, detector=settings.detector, model=folder)
-    error = demo_error(tracker.update(demo_frame(0), 0), 0)
-    if error < 0.25:
-        pixels = error * math.dist(*demo_pupils(0))
-        yield True, f"{tracker.method} {tracker.model} finds the demo's pupils within {pixels:.1f} px"
-    else:
-        yield False, f"{tracker.method} {tracker.model} misses the demo's pupils: run `sudo edge-eyes model rollback`"
-
-
-def permissions(settings: argparse.Namespace) -> Iterator[Finding]:
-    from edge_eyes.sources.webcam import DEV, forbidden
-
-    nodes = [node for pattern in ("video*", "media*", "dma_heap/linux,cma") for node in sorted(DEV.glob(pattern))]
-    denied = [node for node in nodes if not os.access(node, os.R_OK | os.W_OK)]
-    yield not denied, forbidden(str(denied[0])) if denied else "no camera device is closed to this user"
-    folder = state_dir()
-    if folder == SERVICE_STATE_DIR:
-        if folder.owner() != "edge-eyes":
-            yield False, f"the service cannot write to {folder}: run `sudo chown -R edge-eyes: {folder}`"
-    elif folder.exists() and not os.access(folder, os.W_OK):
-        yield False, f"models cannot be installed in {folder}: make it yours, or set EDGE_EYES_STATE_DIR"
-    if folder.exists() and shutil.disk_usage(folder).free < 20e6:
-        yield False, f"the disk under {folder} is full: free some space, or updates and saved results will fail"
-
-
-def service(settings: argparse.Namespace) -> Iterator[Finding]:
-    unit = _service_unit()
-    if unit.get("LoadState") != "loaded":
-        yield True, "not installed (`sudo deploy/install.sh` does that)"
-    elif unit["ActiveState"] == "inactive":
-        yield True, "stopped (`sudo systemctl start edge-eyes` starts it)"
-    elif unit["ActiveState"] == "active":
-        yield not unit["StatusText"].startswith("waiting"), unit["StatusText"]
-    else:
-        starting = unit["SubState"] == "start" and unit["NRestarts"] == "0"
-        yield starting, "starting" if starting else "failing to start: `journalctl -u edge-eyes -n 20` says why"
-
-
-def _service_unit() -> dict[str, str]:
-    if not shutil.which("systemctl"):
-        return {}
-    shown = subprocess.run(["systemctl", "show", "edge-eyes.service"], capture_output=True, text=True).stdout
-    return dict(line.partition("=")[::2] for line in shown.splitlines())
-
-
-def cameras(settings: argparse.Namespace) -> Iterator[Finding]:
-    from edge_eyes.sources import ribbon
-    from edge_eyes.sources.cameras import list_cameras, why_no_camera
-
-    ribbon.prepare(settings.tuning_file)
-    if ribbon.load_picamera2() is None:
-        is_installed = importlib.util.find_spec("picamera2") is not None
-        yield not is_installed, f"USB only; for a ribbon camera, {ribbon.why_no_picamera2()}"
-    found = list_cameras()
-    if not found:
-        yield settings.video is not None or settings.demo, f"none found: {why_no_camera()}"
-    for number, camera in enumerate(found):
-        is_well, text = _try_camera(str(number), settings)
-        yield is_well, f"{number}: {camera.name} ({'ribbon' if camera.is_ribbon else camera.address}): {text}"
-    if settings.camera is not None and settings.camera not in map(str, range(len(found))):
-        is_well, text = _try_camera(settings.camera, settings)
-        yield is_well, f"the config's camera: {text}"
-
-
-def _try_camera(choice: str, settings: argparse.Namespace) -> Finding:
-    from edge_eyes.sources.base import Capture
-    from edge_eyes.sources.cameras import open_camera
-    from edge_eyes.sources.webcam import BUSY
-
-    controls = dict(settings.control or ()) if choice == (settings.camera or "0") else {}
-    try:
-        with open_camera(choice, Capture(controls=controls, tuning_file=settings.tuning_file)) as source:
-            next(source.frames())
-    except EdgeEyesError as error:
-        if BUSY in str(error) and _service_unit().get("ActiveState") == "active":
-            return True, "in use, as the service is running"
-        return False, str(error)
-    return True, "gives frames"

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-import edge_eyes
 from edge_eyes.cli.options import add_method_options, method_options
 from edge_eyes.errors import InputError
 from edge_eyes.measure.evaluation import Answers, collect_answers, errors_of, score
@@ -16,6 +15,7 @@ from edge_eyes.measure.labels import Labels, read_labels
 from edge_eyes.measure.scoring import THRESHOLD_TITLES, THRESHOLDS
 from edge_eyes.measure.tables import figure, format_table
 from edge_eyes.methods.registry import choose_bundle
+from edge_eyes.single_image import locate
 
 WORST_SHOWN = 5
 FIGURES = {
@@ -60,10 +60,10 @@ def main(arguments: argparse.Namespace) -> int:
     options: dict[str, Any] = method_options(arguments) | {"model": bundle}
     leave_out = None
     if bundle.method == "clued":
-        from edge_eyes.methods.clued import is_grey
+        from edge_eyes.methods.clued.method import is_grey
 
         leave_out = is_grey
-    answers = collect_answers(labels, lambda picture, n: edge_eyes.locate(picture, max_faces=n, **options), leave_out)
+    answers = collect_answers(labels, lambda picture, n: locate(picture, max_faces=n, **options), leave_out)
     if not answers.scored.any():
         raise InputError(f"CLUED needs colour, and every picture of {arguments.dataset} is grey")
     report = {

@@ -7,17 +7,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from edge_eyes import locate
 from edge_eyes.cli.options import add_method_options, method_options, positive_float, positive_int
 from edge_eyes.cli.outputs import add_cluster_option, cluster_underlay, line_format, refuse_to_overwrite
 from edge_eyes.errors import InputError
 from edge_eyes.methods.registry import choose_bundle
+from edge_eyes.methods.signals import EYE_DISTANCE_MM, FIELD_OF_VIEW
 from edge_eyes.picture import Picture
 from edge_eyes.results import Result
+from edge_eyes.single_image import locate
 from edge_eyes.sinks.formats import csv_header, csv_rows, json_line
 from edge_eyes.sinks.lines import Lines
 from edge_eyes.sources.images import picture_paths, read_picture
-from edge_eyes.tracking.report import EYE_DISTANCE_MM, FIELD_OF_VIEW
 
 logger = logging.getLogger(__name__)
 

@@ -8,16 +8,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from edge_eyes.cli.config import SERVICE_CONFIG, add_config_option, load_config, with_config
 from edge_eyes.cli.options import positive_float
-from edge_eyes.config import SERVICE_CONFIG, add_config_option, load_config, with_config
 from edge_eyes.device import SERVICE_STATE_DIR, device_id, state_dir
 from edge_eyes.errors import InputError, ModelError
+from edge_eyes.files import as_owner_of
 from edge_eyes.models.bundle import METHODS, load_bundle
-from edge_eyes.models.channel import DEFAULT_CHANNEL, channel_name
-from edge_eyes.models.files import as_owner_of
-from edge_eyes.models.state import UpdateError
-from edge_eyes.models.status import model_status
-from edge_eyes.models.store import Store
+from edge_eyes.updates.channel import DEFAULT_CHANNEL, channel_name
+from edge_eyes.updates.state import UpdateError
+from edge_eyes.updates.status import model_status
+from edge_eyes.updates.store import Store
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -71,7 +71,7 @@ def status(arguments: argparse.Namespace) -> None:
         ("built-in", report["builtin"] + (", newer than the active model" if report["builtin_newer"] else "")),
         ("last check", ", ".join(filter(None, check.values())) if check else "never"),
         ("rolled back", back and f"from {back['version']} at {back['time']}"),
-        *(("barred", f"{bar['version']}: {bar['cause']}") for bar in report["barred"]),
+        *(("barred", f"{barred['version']}: {barred['cause']}") for barred in report["barred"]),
         *(("problem", problem) for problem in report["problems"]),
         ("device id", report["device_id"]),
     ]
@@ -86,7 +86,7 @@ def update(arguments: argparse.Namespace) -> None:
             raise UpdateError(off + ("" if arguments.config or not SERVICE_CONFIG.exists() else " and use sudo"))
         print(off)
         return
-    from edge_eyes.models import update as updates
+    from edge_eyes.updates import update as updates
 
     try:
         root = settings.root.read_bytes()
@@ -103,7 +103,7 @@ def update(arguments: argparse.Namespace) -> None:
 
 
 def install(arguments: argparse.Namespace) -> None:
-    from edge_eyes.models.archive import MAX_ARCHIVE_BYTES, unpack
+    from edge_eyes.updates.archive import MAX_ARCHIVE_BYTES, unpack
 
     # The source is read first, since it may be root's alone.
     bundle, archive = None, b""

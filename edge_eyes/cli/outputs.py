@@ -84,7 +84,7 @@ def cluster_underlay(arguments: argparse.Namespace, method: str) -> "Underlay | 
         return None
     if method != "clued" or arguments.annotate is None:
         raise InputError("--annotate-clusters needs --method clued and --annotate")
-    from edge_eyes.methods.clued import Clued
+    from edge_eyes.methods.clued.method import Clued
     from edge_eyes.methods.registry import choose_bundle
 
     return Clued(choose_bundle(method, arguments.model)).draw
@@ -146,10 +146,18 @@ def _sinks(arguments: argparse.Namespace, live: bool, fps: float | None, method:
 
 def _mqtt(arguments: argparse.Namespace, live: bool, fps: float | None, method: str) -> Sink:
     from edge_eyes.sinks.mqtt.sink import Mqtt
+    from edge_eyes.updates.status import model_status
 
     device = arguments.device_id or device_id()
     slowest = min(fps or 30.0, getattr(arguments, "idle_fps", None) or 30.0)
-    sink = Mqtt(broker_from(arguments), device, method, arguments.mqtt_interval, stalled_after=max(10.0, 3 / slowest))
+    sink = Mqtt(
+        broker_from(arguments),
+        device,
+        method,
+        model_status,
+        arguments.mqtt_interval,
+        stalled_after=max(10.0, 3 / slowest),
+    )
     if not live:
         sink.wait_for_broker()
     return sink

@@ -5,9 +5,9 @@ import math
 import re
 from typing import Any
 
+from edge_eyes.cli.config import add_config_option, with_config
 from edge_eyes.cli.options import add_method_options, positive_float, positive_int
 from edge_eyes.cli.outputs import add_output_options
-from edge_eyes.config import add_config_option, with_config
 
 _TRACKER_OPTIONS = ("max_faces", "smoothing", "field_of_view", "eye_distance_mm", "perclos_window", "eyes_shut_after")
 

@@ -23,7 +23,7 @@ from edge_eyes.methods.stages import cascade_stages
 from edge_eyes.models.bundle import METHODS, Bundle
 from edge_eyes.picture import Picture
 from edge_eyes.results import Face
-from edge_eyes.still import locate
+from edge_eyes.single_image import locate
 from edge_eyes.tracking.tracker import Tracker
 
 PATIENCE = 1.5  # seconds for one measurement, so that a slow detector or board gives fewer samples, not a long wait
@@ -38,7 +38,7 @@ class Update(NamedTuple):
     microseconds: float
 
 
-def follow(tracker: Tracker, shots: Iterable[Shot], patience: float | None = None) -> list[Update]:
+def time_updates(tracker: Tracker, shots: Iterable[Shot], patience: float | None = None) -> list[Update]:
     updates, began = [], time.process_time()
     for picture, seconds in shots:
         faces, microseconds = timed(tracker.update, picture, seconds)
@@ -55,8 +55,8 @@ def run_bench(clip: Path | None, frames: int, options: dict[str, Any]) -> dict[s
     source = scenes.clip_shots(clip) if clip else scenes.demo_shots(frames)
     shots = scenes.replayed(scenes.held_in_memory(source, frames), frames)
     height, width = shots[0].picture.shape[:2]
-    follow(Tracker(**options), shots[:FEWEST_SAMPLES])  # loads the kernels
-    updates = follow(Tracker(**options), shots, PATIENCE)
+    time_updates(Tracker(**options), shots[:FEWEST_SAMPLES])  # loads the kernels
+    updates = time_updates(Tracker(**options), shots, PATIENCE)
     with_face = next((shot.picture for shot, update in zip(shots, updates, strict=False) if update.faces), None)
     stages = {} if with_face is None else _stages(with_face, bundle, options)
     report = {
@@ -106,7 +106,7 @@ def _without_a_face(width: int, height: int, options: dict[str, Any]) -> list[Up
     updates = []
     for pictures in (scenes.panning(scene, width, EMPTY_FRAMES), still):
         shots = scenes.held_in_memory(scenes.at_usual_rate(pictures), EMPTY_FRAMES)
-        updates += follow(Tracker(**options), shots, PATIENCE)
+        updates += time_updates(Tracker(**options), shots, PATIENCE)
     return [update for update in updates if not update.faces]
 
 
@@ -120,8 +120,8 @@ def _by_state(updates: Sequence[Update]) -> dict[str, dict[str, float]]:
 def _frame_rates(shots: list[Shot], options: dict[str, Any]) -> dict[str, float] | None:
     """The slow rate gets a run of its own, since faces move further between its frames. None for CLUED on grey."""
     try:
-        follow(Tracker(**options), shots[:1])
-        runs = [follow(Tracker(**options), run, PATIENCE) for run in (shots, scenes.thinned(shots, PAPER_FPS))]
+        time_updates(Tracker(**options), shots[:1])
+        runs = [time_updates(Tracker(**options), run, PATIENCE) for run in (shots, scenes.thinned(shots, PAPER_FPS))]
     except InputError:
         if options["model"].method == "clued":
             return None

@@ -24,7 +24,7 @@ EARLIER = 16  # each cause has a second bit, this much higher, for "since boot"
 def describe_machine() -> dict[str, Any]:
     import cv2
 
-    from edge_eyes.methods.network import xnnpack_active
+    from edge_eyes.runtime.network import xnnpack_active
 
     libraries = {name: version(name) for name in ("edge-eyes", "numpy", "numba", "ai-edge-litert")}
     return {

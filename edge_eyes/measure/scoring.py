@@ -1,12 +1,11 @@
 """The field's error measure: the worse pupil's miss, as a share of the true eye distance."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from edge_eyes.measure.tables import format_table
 from edge_eyes.results import Face, Point
 
 THRESHOLDS = (0.025, 0.05, 0.10, 0.25)
@@ -51,9 +50,3 @@ def summarise_errors(errors: NDArray[np.float64]) -> dict[str, Any]:
         "mean_error": float(found.mean()) if len(found) else None,
         "median_error": float(np.median(found)) if len(found) else None,
     }
-
-
-def format_shares(title: str, errors: Mapping[str, NDArray[np.float64]]) -> str:
-    """A table with a row for each named set of errors."""
-    rows = [[name, *(f"{share:.1f}" for share in percent_within(values))] for name, values in errors.items()]
-    return format_table([title, *THRESHOLD_TITLES], rows)

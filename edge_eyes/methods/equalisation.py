@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_eyes.methods.jit import part
+from edge_eyes.runtime.jit import part
 
 
 @part

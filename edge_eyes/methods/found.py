@@ -4,11 +4,11 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
-from edge_eyes.methods.cascade import BEYOND_DOUBT
+from edge_eyes.methods.cascade.method import SURE
 from edge_eyes.methods.geometry import Place
-from edge_eyes.methods.reading import ROLL, SCORE, Reading, is_among
+from edge_eyes.methods.landmarks import ROLL, SCORE, Landmarks, is_among
 
-Find = tuple[Place, Reading]  # the finder's proposal, and what the cascade made of it
+Find = tuple[Place, Landmarks]  # the finder's proposal, and what the cascade made of it
 BETTER_BY = 1.0  # a logit
 
 
@@ -27,19 +27,19 @@ class Found:
         return len(self._finds)
 
     def is_sure_of(self, place: Place) -> bool:
-        return any(self._finds[key][1][SCORE] >= BEYOND_DOUBT for key in self._covering(*place[:ROLL]))
+        return any(self._finds[key][1][SCORE] >= SURE for key in self._covering(*place[:ROLL]))
 
-    def offer(self, place: Place, reading: Reading) -> None:
+    def offer(self, place: Place, landmarks: Landmarks) -> None:
         """Add a face, unless one about as good is in its place. Worse ones there give way."""
-        x, y, size = reading[:ROLL].tolist()
+        x, y, size = landmarks[:ROLL].tolist()
         rivals = self._covering(x, y, size)
-        if not all(reading[SCORE] > self._finds[key][1][SCORE] + BETTER_BY for key in rivals):
+        if not all(landmarks[SCORE] > self._finds[key][1][SCORE] + BETTER_BY for key in rivals):
             return
         for key in rivals:
             del self._finds[key]
         cell = 2.0 ** math.ceil(math.log2(size))
         self._added += 1
-        self._finds[self._added] = place, reading
+        self._finds[self._added] = place, landmarks
         self._grids.setdefault(cell, defaultdict(list))[int(x // cell), int(y // cell)].append(self._added)
 
     def _covering(self, x: float, y: float, size: float) -> list[int]:

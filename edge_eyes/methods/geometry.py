@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
-from edge_eyes.methods.jit import part
 from edge_eyes.results import Box
+from edge_eyes.runtime.jit import part
 
 MOUTH_SHARE = 0.35  # a face's centre lies this far from between the eyes towards the mouth
 BOX_SIDE, BOX_RISE = 2.6, 0.065  # a Viola-Jones box, in face sizes: its side, and its centre above the face's

@@ -45,11 +45,11 @@ def builtin_bundle(name: str) -> Bundle:
 
 def box_method(bundle: Bundle) -> BoxMethod | None:
     if bundle.method == "clued":
-        from edge_eyes.methods.clued import Clued
+        from edge_eyes.methods.clued.method import Clued
 
         return Clued(bundle)
     if bundle.method == "dct-mlp":
-        from edge_eyes.methods.dct_mlp import DctMlp
+        from edge_eyes.methods.dct_mlp.method import DctMlp
 
         return DctMlp(bundle)
     return None

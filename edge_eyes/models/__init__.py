@@ -1,1 +1,1 @@
-"""Model bundles, the installed ones and their updates."""
+"""The bundle format, and the built-in bundles."""

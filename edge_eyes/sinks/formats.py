@@ -28,7 +28,9 @@ _NO_POINT = (None, None)
 
 
 def _named(record: Any) -> dict[str, Any]:
-    return dict(zip(record._fields, record))  # noqa: B905 (a keyword doubles the cost of this call)
+    named = dict(zip(record._fields, record))  # noqa: B905 (a keyword doubles the cost of this call)
+    named.pop("picture", None)
+    return named
 
 
 def to_json(value: object) -> bytes:

@@ -41,7 +41,7 @@ class LiveSource(Source):
         super().__init__(capture.fps)
         self._connect = connect
         self._may_wait = capture.wait
-        self._readers: list[_Reader] = []
+        self._readers: list[_CaptureThread] = []
         self._clock = _Clock()
 
     def frames(self) -> Iterator[Frame]:
@@ -65,15 +65,15 @@ class LiveSource(Source):
             yield from self._rest(reader, BACK_OFF[min(failures, len(BACK_OFF) - 1)])
             failures += 1
 
-    def _new_reader(self) -> "_Reader":
+    def _new_reader(self) -> "_CaptureThread":
         self._readers = [reader for reader in self._readers if reader.is_alive()]
         if len(self._readers) >= MAX_STUCK_READERS:
             raise InputError("the camera's driver is stuck: start again, and if that does not help, reboot")
-        self._readers.append(_Reader(self._connect, self))
+        self._readers.append(_CaptureThread(self._connect, self))
         self._readers[-1].start()
         return self._readers[-1]
 
-    def _rest(self, closing: "_Reader", seconds: float) -> Iterator[Frame]:
+    def _rest(self, closing: "_CaptureThread", seconds: float) -> Iterator[Frame]:
         """Back off, and give the last reader time to free the camera."""
         start = time.monotonic()
         while True:
@@ -124,7 +124,7 @@ class _Clock:
         return 0.0 if self._origin is None else moment - self._origin
 
 
-class _Reader(threading.Thread):
+class _CaptureThread(threading.Thread):
     """Opens the device once and drains it, keeping only the newest frame that is due."""
 
     def __init__(self, connect: Callable[[], Device], source: Source) -> None:

@@ -3,8 +3,8 @@
 import math
 from collections import deque
 
+from edge_eyes.methods.signals import USUAL_GAP
 from edge_eyes.results import Event
-from edge_eyes.tracking.report import USUAL_GAP
 
 LONGEST_BLINK = 0.5  # seconds
 LID_TRAVEL = 0.4  # what going down and coming up may add to a blink

@@ -10,8 +10,8 @@ import numpy as np
 from numba import float64
 from numpy.typing import NDArray
 
-from edge_eyes.methods.jit import entry, part
-from edge_eyes.methods.reading import GAP, LEFT, LENGTH, RIGHT, SCORE, Reading
+from edge_eyes.methods.landmarks import GAP, LEFT, LENGTH, RIGHT, SCORE, Landmarks
+from edge_eyes.runtime.jit import entry, part
 
 RESTING_RATE, HEAD_RATE = 0.5, 6.0  # per second: the least for the eyes, and for the box and pose
 NOTICED_LAG, WAKING_RATE = 0.1, 8.0  # a lasting lag of so many px adds this rate, and twice the lag 16 times as much
@@ -24,12 +24,12 @@ PUPILS = (RIGHT, RIGHT + 1, LEFT, LEFT + 1)
 
 
 @part
-def _movement(reading: Reading, steady: Reading, elapsed: float, memory: NDArray[np.float64]) -> float:
+def _movement(landmarks: Landmarks, steady: Landmarks, elapsed: float, memory: NDArray[np.float64]) -> float:
     """The lasting lag squared, in units of what can be told from noise."""
     fading, jitter = 1 - math.exp(-elapsed / LAG_MEMORY), 0.0
     for index, field in enumerate(PUPILS):
-        memory[LAGS + index] += fading * (reading[field] - steady[field] - memory[LAGS + index])
-        step = reading[field] - memory[LAST + index]
+        memory[LAGS + index] += fading * (landmarks[field] - steady[field] - memory[LAGS + index])
+        step = landmarks[field] - memory[LAST + index]
         jitter += (step - memory[STEPS + index]) ** 2 / 12  # a steady drift cancels, and noise's variance remains
         memory[STEPS + index] = step
     # A jump is not noise, so one frame can raise the estimate only so far.
@@ -42,11 +42,13 @@ def _movement(reading: Reading, steady: Reading, elapsed: float, memory: NDArray
 
 
 @entry(float64[::1], float64, float64, float64[::1], float64[::1])
-def smooth(reading: Reading, elapsed: float, strength: float, memory: NDArray[np.float64], steady: Reading) -> None:
-    """Move `steady` towards the reading. A strength of 0 starts afresh."""
+def smooth(
+    landmarks: Landmarks, elapsed: float, strength: float, memory: NDArray[np.float64], steady: Landmarks
+) -> None:
+    """Move `steady` towards the landmarks. A strength of 0 starts afresh."""
     eye_share = head_share = 1.0
     if strength > 0:
-        rate = RESTING_RATE + WAKING_RATE * _movement(reading, steady, elapsed, memory) ** 2
+        rate = RESTING_RATE + WAKING_RATE * _movement(landmarks, steady, elapsed, memory) ** 2
         # At first it is a plain mean, so that the first frame's error does not linger.
         eye_share = max(1 - math.exp(-rate * elapsed / strength), 1 / (1 + memory[FRAMES] * strength))
         head_share = max(1 - math.exp(-HEAD_RATE * elapsed / strength), eye_share)
@@ -54,12 +56,12 @@ def smooth(reading: Reading, elapsed: float, strength: float, memory: NDArray[np
         memory[:] = 0
     memory[FRAMES] += 1
     for index, field in enumerate(PUPILS):
-        memory[LAST + index] = reading[field]
+        memory[LAST + index] = landmarks[field]
     for field in range(LENGTH):
         share = head_share if field < RIGHT else eye_share
         # Scores and lids are never delayed.
         is_instant = field == SCORE or RIGHT + GAP <= field < LEFT or field >= LEFT + GAP
         if is_instant or share == 1 or math.isnan(steady[field]):
-            steady[field] = reading[field]
+            steady[field] = landmarks[field]
         else:
-            steady[field] += share * (reading[field] - steady[field])
+            steady[field] += share * (landmarks[field] - steady[field])

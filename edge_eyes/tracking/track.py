@@ -5,10 +5,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_eyes.methods.reading import ROLL, Reading
+from edge_eyes.methods.landmarks import ROLL, Landmarks
+from edge_eyes.methods.signals import FIGURES, GAP_FIGURE, LEFT_FIGURES, SHUT_FIGURE, to_eye, to_face, work_out
 from edge_eyes.results import Event, Face
 from edge_eyes.tracking.lids import Lids
-from edge_eyes.tracking.report import FIGURES, GAP_FIGURE, LEFT_FIGURES, SHUT_FIGURE, to_eye, to_face, work_out
 from edge_eyes.tracking.smoothing import MEMORY_LENGTH, smooth
 
 LIKE_PLACE, HEAD_SPEED = 2.0, 8.0  # face sizes, and face sizes a second, which counts between sparse frames
@@ -18,9 +18,9 @@ WIDE_OPEN, MID_BLINK, BLINK_FALL = -7.0, -2.0, 0.15
 
 
 class Track:
-    def __init__(self, face_id: int, reading: Reading, lids: Lids) -> None:
-        self.id, self.reading, self.lids = face_id, reading, lids
-        self.steady = reading.copy()  # smoothed; a failed look leaves it where the face was last seen
+    def __init__(self, face_id: int, landmarks: Landmarks, lids: Lids) -> None:
+        self.id, self.landmarks, self.lids = face_id, landmarks, lids
+        self.steady = landmarks.copy()  # smoothed; a failed look leaves it where the face was last seen
         self.is_fresh = True
         self.in_doubt_for = 0.0  # seconds
         self.lost_at, self._reach = 0.0, LIKE_PLACE
@@ -34,9 +34,9 @@ class Track:
     def report(
         self, time: float, elapsed: float, smoothing: float, optics: NDArray[np.float64], events: list[Event]
     ) -> Face:
-        """Take in this frame's reading."""
+        """Take in this frame's landmarks."""
         lids = self.lids
-        smooth(self.reading, elapsed, 0.0 if self.is_fresh else smoothing, self._memory, self.steady)
+        smooth(self.landmarks, elapsed, 0.0 if self.is_fresh else smoothing, self._memory, self.steady)
         self.is_fresh, self._reach = False, LIKE_PLACE + HEAD_SPEED * min(elapsed, 0.25)
         work_out(self.steady, lids.open_gap, optics, self._figures)
         figures = self._figures.tolist()
@@ -67,9 +67,9 @@ class Track:
     def farewell(self, time: float) -> Event:
         return Event("face_lost", time, self.id, closed=self._closed, pitch=self._pitch)
 
-    def distance_to(self, reading: Reading) -> float:
+    def distance_to(self, landmarks: Landmarks) -> float:
         """Below 1 for a face of like place and size."""
         x, y, size = self.steady[:ROLL].tolist()
-        other_x, other_y, other_size = reading[:ROLL].tolist()
+        other_x, other_y, other_size = landmarks[:ROLL].tolist()
         apart = ((x - other_x) ** 2 + (y - other_y) ** 2) ** 0.5 / (self._reach * size)
         return float(apart if 1 / 1.45 < other_size / size < 1.45 else 1 + apart)

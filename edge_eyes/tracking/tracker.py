@@ -6,16 +6,16 @@ from collections.abc import Iterable
 from typing import Any, Literal
 
 from edge_eyes.errors import InputError
-from edge_eyes.methods.cascade import BEYOND_DOUBT
-from edge_eyes.methods.reader import Reader, checked_boxes, least_eye_distance
-from edge_eyes.methods.reading import ROLL, SCORE, SIZE, Reading, is_among
+from edge_eyes.methods.cascade.method import SURE
+from edge_eyes.methods.landmarks import ROLL, SCORE, SIZE, Landmarks, is_among
+from edge_eyes.methods.locator import Locator, checked_boxes, least_eye_distance
 from edge_eyes.methods.registry import Model, choose_bundle
-from edge_eyes.methods.sampling import with_channels
+from edge_eyes.methods.signals import EYE_DISTANCE_MM, FIELD_OF_VIEW, check_count, check_range, optics_for
 from edge_eyes.picture import Picture, as_picture
 from edge_eyes.results import Event, Face
+from edge_eyes.runtime.sampling import with_channels
 from edge_eyes.tracking.lids import Lids
-from edge_eyes.tracking.lookout import TAKEOVER_SIZE, Lookout
-from edge_eyes.tracking.report import EYE_DISTANCE_MM, FIELD_OF_VIEW, check_count, check_range, optics_for
+from edge_eyes.tracking.schedule import TAKEOVER_SIZE, SearchSchedule
 from edge_eyes.tracking.track import Track
 
 ID_KEPT_FOR = 0.5  # seconds
@@ -50,8 +50,8 @@ class Tracker:
         self._eye_distance_mm, self._lid_settings = eye_distance_mm, (perclos_window, eyes_shut_after)
         self._shape = (1, 1)
         self.field_of_view = field_of_view
-        self._use(Reader(choose_bundle(method, model), detector))
-        self._lookout = Lookout(1, 1, 14.0)
+        self._use(Locator(choose_bundle(method, model), detector))
+        self._schedule = SearchSchedule(1, 1, 14.0)
         self._held: list[Track] = []
         self._lost: list[Track] = []
         self._last_id = 0
@@ -71,7 +71,7 @@ class Tracker:
 
     def use_model(self, model: Model) -> None:
         """Change to another model of the same method, keeping every face. A bad one raises and changes nothing."""
-        self._use(Reader(choose_bundle(self.method, model), self._reader.detector))
+        self._use(Locator(choose_bundle(self.method, model), self._locator.detector))
 
     def update(
         self, frame: Any, timestamp: float | None = None, *, boxes: Iterable[Iterable[float]] | None = None
@@ -84,20 +84,20 @@ class Tracker:
         elapsed = self._advance(now, timestamp is None)
         if pixels.shape[:2] != self._shape:
             self._resize(*pixels.shape[:2])
-        reader = self._reader
+        locator = self._locator
         if given is not None:
-            self._match(reader.read_boxes(pixels, given, self._max_faces), now)
+            self._match(locator.locate_in_boxes(pixels, given, self._max_faces), now)
             self.state = "tracking" if self._held else "idle"
-        elif reader.can_follow:
+        elif locator.can_track:
             self._follow(pixels, now, elapsed)
             if len(self._held) < self._max_faces:
                 self._search(pixels, now, elapsed)
             else:
                 self.state = "tracking"
-                if self._clock >= self._lookout.takeover_at:
+                if self._clock >= self._schedule.takeover_at:
                     self._offer_takeover(pixels, now)
         else:
-            self._match(reader.search(pixels, self._lookout.least_size, self._max_faces), now)
+            self._match(locator.search(pixels, self._schedule.least_size, self._max_faces), now)
             self.state = "tracking" if self._held else "searching"
         faces = []
         for track in self._held:
@@ -110,12 +110,12 @@ class Tracker:
         """End every track, for the camera is gone."""
         self.events = [track.farewell(timestamp) for track in self._held + self._lost]
         self._held, self._lost = [], []
-        self._lookout.hurry()
+        self._schedule.hurry()
         return self.events
 
-    def _use(self, reader: Reader) -> None:
-        self._reader, self.needs_colour = reader, reader.needs_colour
-        self.method, self.model = reader.bundle.method, reader.bundle.version
+    def _use(self, locator: Locator) -> None:
+        self._locator, self.needs_colour = locator, locator.needs_colour
+        self.method, self.model = locator.bundle.method, locator.bundle.version
 
     def _advance(self, now: float, is_untimed: bool) -> float:
         """Let time pass, and return the step that smoothing should take."""
@@ -125,7 +125,7 @@ class Tracker:
             for track in self._held:
                 track.is_fresh = True
                 track.lids.restart()
-            self._lookout.hurry()
+            self._schedule.hurry()
             elapsed = LONGEST_GAP
         if self._lost:
             ended = [t for t in self._lost if elapsed == LONGEST_GAP or now - t.lost_at > ID_KEPT_FOR + 1e-6]
@@ -139,70 +139,70 @@ class Tracker:
     def _resize(self, height: int, width: int) -> None:
         zoom = width / self._shape[1]
         for track in self._held + self._lost:
-            track.reading[: SIZE + 1] *= zoom
+            track.landmarks[: SIZE + 1] *= zoom
             track.steady[: SIZE + 1] *= zoom
             track.is_fresh = True
         self._shape = (height, width)
         self._optics = optics_for(height, width, self._field_of_view, self._eye_distance_mm)
-        self._lookout = Lookout(height, width, least_eye_distance(height, width, self._min_eye_distance))
+        self._schedule = SearchSchedule(height, width, least_eye_distance(height, width, self._min_eye_distance))
 
     def _follow(self, pixels: Picture, now: float, elapsed: float) -> None:
         kept: list[Track] = []
-        cascade = self._reader.cascade
+        cascade = self._locator.cascade
         for track in self._held:
-            track.in_doubt_for = 0.0 if track.reading[SCORE] >= BEYOND_DOUBT else track.in_doubt_for + elapsed
+            track.in_doubt_for = 0.0 if track.landmarks[SCORE] >= SURE else track.in_doubt_for + elapsed
             if track.in_doubt_for < LONGEST_DOUBT:
-                is_there = cascade.follow(pixels, track.reading)
+                is_there = cascade.track(pixels, track.landmarks)
             else:
-                is_there, track.in_doubt_for = cascade.verify(pixels, track.reading), 0.0
+                is_there, track.in_doubt_for = cascade.verify(pixels, track.landmarks), 0.0
             # Two tracks can slide onto one face, and the older keeps it.
             if is_there and not (kept and _doubles(track, kept)):
                 kept.append(track)
             else:
                 self._let_go(track, now)
-                self._lookout.hurry()
+                self._schedule.hurry()
         self._held = kept
 
     def _search(self, pixels: Picture, now: float, elapsed: float) -> None:
-        lookout = self._lookout
-        strips = lookout.strips_for(pixels, self._clock, elapsed)
+        schedule = self._schedule
+        strips = schedule.strips_for(pixels, self._clock, elapsed)
         self.state = "searching" if strips else "tracking" if self._held else "idle"
         if strips:
-            held, room = [track.reading for track in self._held], self._max_faces - len(self._held)
+            held, room = [track.landmarks for track in self._held], self._max_faces - len(self._held)
             hints = [track.steady for track in self._lost]
-            self._admit(self._reader.search(pixels, lookout.least_size, room, held, strips, hints), now)
+            self._admit(self._locator.search(pixels, schedule.least_size, room, held, strips, hints), now)
 
     def _offer_takeover(self, pixels: Picture, now: float) -> None:
-        smallest = min(self._held, key=lambda track: float(track.reading[SIZE]))
-        size, held = smallest.reading[SIZE], [track.reading for track in self._held]
-        strips = self._lookout.strips_for_takeover(self._clock, size)
-        larger = self._reader.search(pixels, TAKEOVER_SIZE * size, 1, held, strips)
+        smallest = min(self._held, key=lambda track: float(track.landmarks[SIZE]))
+        size, held = smallest.landmarks[SIZE], [track.landmarks for track in self._held]
+        strips = self._schedule.strips_for_takeover(self._clock, size)
+        larger = self._locator.search(pixels, TAKEOVER_SIZE * size, 1, held, strips)
         if larger and larger[0][SIZE] >= TAKEOVER_SIZE * size:
             self._held.remove(smallest)
             self._let_go(smallest, now)
             self._admit(larger, now)
 
-    def _match(self, readings: list[Reading], now: float) -> None:
+    def _match(self, found: list[Landmarks], now: float) -> None:
         """Pair faces that were found afresh with the held ones."""
         before, self._held = self._held, []
-        readings = self._resume(before, readings)
+        found = self._resume(before, found)
         for track in before:
             self._let_go(track, now)
-        self._admit(readings, now)
+        self._admit(found, now)
 
-    def _admit(self, readings: list[Reading], now: float) -> None:
-        for reading in self._resume(self._lost, readings):
+    def _admit(self, found: list[Landmarks], now: float) -> None:
+        for landmarks in self._resume(self._lost, found):
             self._last_id += 1
-            self._held.append(Track(self._last_id, reading, Lids(self._last_id, *self._lid_settings)))
+            self._held.append(Track(self._last_id, landmarks, Lids(self._last_id, *self._lid_settings)))
             self.events.append(Event("face_found", now, self._last_id))
 
-    def _resume(self, tracks: list[Track], readings: list[Reading]) -> list[Reading]:
-        """Move tracks from the list to the held ones, the nearest pair first. Returns the readings left over."""
-        spare = dict(enumerate(readings))
-        pairs = [(track.distance_to(reading), index, track) for index, reading in spare.items() for track in tracks]
+    def _resume(self, tracks: list[Track], found: list[Landmarks]) -> list[Landmarks]:
+        """Move tracks from the list to the held ones, the nearest pair first. Returns the found left over."""
+        spare = dict(enumerate(found))
+        pairs = [(track.distance_to(landmarks), index, track) for index, landmarks in spare.items() for track in tracks]
         for distance, index, track in sorted(pairs, key=lambda pair: pair[0]):
             if distance < 1 and index in spare and track in tracks:
-                track.reading = spare.pop(index)
+                track.landmarks = spare.pop(index)
                 tracks.remove(track)
                 self._held.append(track)
         return list(spare.values())
@@ -213,7 +213,7 @@ class Tracker:
 
 
 def _doubles(track: Track, others: list[Track]) -> bool:
-    return is_among((other.reading for other in others), *track.reading[:ROLL].tolist())
+    return is_among((other.landmarks for other in others), *track.landmarks[:ROLL].tolist())
 
 
 def _checked_time(timestamp: Any) -> float:

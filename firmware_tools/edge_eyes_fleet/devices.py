@@ -52,8 +52,8 @@ class Device:
             return faults
         if self.health["camera"] != "ok" or self.presence == "no_camera":
             faults.append("blind: no camera")
-        if bar := self.health["rolled_back"]:
-            faults.append(f"rolled back from {bar.get('version')}: {bar.get('cause')}")
+        if barred := self.health["rolled_back"]:
+            faults.append(f"rolled back from {barred.get('version')}: {barred.get('cause')}")
         check = self.health["last_check"] or {}
         if check.get("result") in ("failed", "barred"):
             faults.append(f"failing to update: {check.get('cause')}")

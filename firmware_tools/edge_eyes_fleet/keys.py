@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from securesystemslib.signer import CryptoSigner
 
 from edge_eyes.errors import InputError
-from edge_eyes.models.files import create, sync
+from edge_eyes.files import create, sync
 
 ROLES = ("root", "targets", "snapshot", "timestamp")
 

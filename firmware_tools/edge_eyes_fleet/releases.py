@@ -5,11 +5,11 @@ import tempfile
 from pathlib import Path
 
 from edge_eyes.errors import InputError, ModelError
-from edge_eyes.models import selftest
-from edge_eyes.models.archive import pack
 from edge_eyes.models.bundle import Bundle, save_bundle
-from edge_eyes.models.channel import Release
-from edge_eyes.models.state import digest_of
+from edge_eyes.updates import selftest
+from edge_eyes.updates.archive import pack
+from edge_eyes.updates.channel import Release
+from edge_eyes.updates.state import digest_of
 from edge_eyes_fleet.keys import ROLES
 from edge_eyes_fleet.repository import Repository
 

@@ -16,8 +16,8 @@ from tuf.api.metadata import Metadata, MetaFile, Root, Snapshot, TargetFile, Tar
 from tuf.api.serialization.json import JSONSerializer
 
 from edge_eyes.errors import InputError
-from edge_eyes.models.channel import DEFAULT_CHANNEL, Release, channel_target, dump_channel, parse_channel
-from edge_eyes.models.files import try_lock, write_whole
+from edge_eyes.files import try_lock, write_whole
+from edge_eyes.updates.channel import DEFAULT_CHANNEL, Release, channel_target, dump_channel, parse_channel
 from edge_eyes_fleet.keys import ROLES, Keys
 
 ROOT_DAYS = 3650  # its key is kept offline, and the yearly renewal does not need it

@@ -41,7 +41,7 @@ def track(frames):
 
 def is_a_cortex_a53_with_xnnpack():
     facts = "platform.machine(), llvmlite.binding.get_host_cpu_name(), numpy.__version__, n.xnnpack_active()"
-    imports = "import platform, numpy, llvmlite.binding, edge_eyes.methods.network as n"
+    imports = "import platform, numpy, llvmlite.binding, edge_eyes.runtime.network as n"
     said = run(*ARM, "-c", f"{imports}; print({facts})").stdout.split()
     assert (said[0], said[-1]) == ("aarch64", "True"), said
     return said

@@ -55,7 +55,7 @@ def is_hardened_and_keeps_xnnpack():
     exposure = run("systemd-analyze", "security", "--threshold=35", "edge-eyes.service").stdout.splitlines()[-1]
     probe = Path("/run/systemd/system/edge-eyes.service.d/probe.conf")
     probe.parent.mkdir(parents=True)
-    code = "from edge_eyes.methods.network import *; print('XNNPACK', xnnpack_active())"
+    code = "from edge_eyes.runtime.network import *; print('XNNPACK', xnnpack_active())"
     probe.write_text(f'[Service]\nExecStartPre={PYTHON} -c "{code}"\n')
     run("systemctl", "daemon-reload")
     restart()

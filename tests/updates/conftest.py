@@ -19,7 +19,7 @@ def builtin_version():
 def skip_self_test(request, monkeypatch):
     """The self-test costs a process each time, so only tests that ask for `real_self_test` run it."""
     if "real_self_test" not in request.fixturenames:
-        monkeypatch.setattr("edge_eyes.models.selftest.self_test", lambda folder: None)
+        monkeypatch.setattr("edge_eyes.updates.selftest.self_test", lambda folder: None)
 
 
 @pytest.fixture

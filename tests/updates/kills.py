@@ -22,7 +22,7 @@ from unittest import mock
 from update_rig import EDGE_EYES, Fleet, tracked_version
 
 from edge_eyes.device import state_dir
-from edge_eyes.models.status import model_status
+from edge_eyes.updates.status import model_status
 
 OLD, NEW = "4.0.0", "5.0.0"
 
@@ -59,7 +59,7 @@ def update_and_die_at(fleet, moment):
 
 
 def kill_at_every_step(fleet, restore):
-    with mock.patch("edge_eyes.models.selftest.self_test"):
+    with mock.patch("edge_eyes.updates.selftest.self_test"):
         for moment in itertools.count():
             restore()
             if not update_and_die_at(fleet, moment):
@@ -107,7 +107,7 @@ def main(mode):
         folder = Path(name)
         os.environ["EDGE_EYES_STATE_DIR"] = str(folder / "state")
         with Fleet(folder) as fleet:
-            with mock.patch("edge_eyes.models.selftest.self_test"):
+            with mock.patch("edge_eyes.updates.selftest.self_test"):
                 for version in ["2.0.0", "3.0.0", OLD]:  # enough that the update also deletes a model
                     fleet.publish(version)
                     assert fleet.update() == 0

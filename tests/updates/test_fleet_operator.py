@@ -5,7 +5,7 @@ import pytest
 from update_rig import Fleet, copy_of_builtin, edge_eyes_fleet, tracked_version
 
 from edge_eyes.models.bundle import builtin_path
-from edge_eyes.models.status import model_status
+from edge_eyes.updates.status import model_status
 from edge_eyes_fleet import repository
 
 

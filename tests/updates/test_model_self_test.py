@@ -10,10 +10,10 @@ from update_rig import copy_of_builtin, edge_eyes, tracked_version
 
 from edge_eyes import Tracker
 from edge_eyes.errors import ModelError
-from edge_eyes.models import probe, selftest
 from edge_eyes.models.bundle import METHODS, builtin_path, load_bundle
-from edge_eyes.models.state import UpdateError
-from edge_eyes.models.status import model_status
+from edge_eyes.updates import selftest, selftest_process
+from edge_eyes.updates.state import UpdateError
+from edge_eyes.updates.status import model_status
 
 pytestmark = pytest.mark.usefixtures("real_self_test")
 BUILTIN = load_bundle(builtin_path("cascade"))
@@ -34,7 +34,7 @@ def scrambled(content):
 @pytest.mark.parametrize("name", sorted(path.name for path in builtin_path(METHODS[0]).parent.iterdir()))
 def test_every_built_in_model_is_within_its_tolerance(name):
     bundle = load_bundle(builtin_path(name))
-    assert probe.check_eyes(bundle) is probe.check_empty_scene(bundle) is None
+    assert selftest_process.check_eyes(bundle) is selftest_process.check_empty_scene(bundle) is None
 
 
 @pytest.mark.parametrize(
@@ -57,14 +57,14 @@ def test_a_corrupt_or_senseless_model_is_refused_even_when_signed(
 def test_one_senseless_network_fails_though_the_others_cover_for_it(tmp_path, name):
     files = {**BUILTIN.files, name: scrambled(BUILTIN.files[name])}
     with pytest.raises(ModelError, match="demo portrait"):
-        probe.check_eyes(load_bundle(copy_of_builtin(tmp_path / "model", "2", files=files)))
+        selftest_process.check_eyes(load_bundle(copy_of_builtin(tmp_path / "model", "2", files=files)))
 
 
 def test_a_model_that_sees_faces_everywhere_fails(tmp_path):
     thresholds = dict.fromkeys(BUILTIN.settings["thresholds"], -100)
     folder = copy_of_builtin(tmp_path / "model", "2", settings={**BUILTIN.settings, "thresholds": thresholds})
     with pytest.raises(ModelError, match="empty scene"):
-        probe.check_empty_scene(load_bundle(folder))
+        selftest_process.check_empty_scene(load_bundle(folder))
 
 
 def test_a_model_that_burns_the_processor_fails(tmp_path, monkeypatch):
@@ -76,7 +76,7 @@ def test_a_model_that_burns_the_processor_fails(tmp_path, monkeypatch):
 
     monkeypatch.setattr(Tracker, "update", update)
     with pytest.raises(ModelError, match="times slower"):
-        probe.check_speed(load_bundle(copy_of_builtin(tmp_path / "model", "slow")), BUILTIN)
+        selftest_process.check_speed(load_bundle(copy_of_builtin(tmp_path / "model", "slow")), BUILTIN)
 
 
 @pytest.mark.parametrize(
@@ -110,5 +110,5 @@ def test_a_busy_board_is_tried_again(fleet, monkeypatch, tmp_path):
 
 
 def test_the_updater_itself_stays_small():
-    code = "import sys, edge_eyes.cli.model, edge_eyes.models.update; print({'numpy', 'numba'} & set(sys.modules))"
+    code = "import sys, edge_eyes.cli.model, edge_eyes.updates.update; print({'numpy', 'numba'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -11,18 +11,18 @@ from update_rig import copy_of_builtin, edge_eyes, tracked_version, wait_until
 from edge_eyes import Tracker
 from edge_eyes.device import state_dir
 from edge_eyes.errors import InputError
-from edge_eyes.models.live import LiveModel
-from edge_eyes.models.status import model_status
-from edge_eyes.models.store import Store
-from edge_eyes.models.trial import TRIAL_FRAMES
+from edge_eyes.updates.hot_swap import LiveModel
+from edge_eyes.updates.status import model_status
+from edge_eyes.updates.store import Store
+from edge_eyes.updates.trial import TRIAL_FRAMES
 
 SERVICE = """
 import sys, time
-from edge_eyes.models import live
+from edge_eyes.updates import hot_swap
 
-live.POLL_SECONDS = 0.02
-live.NO_CAMERA_SECONDS = 0.02 if sys.argv[1] == "no camera" else 1e9
-with live.LiveModel("cascade"):
+hot_swap.POLL_SECONDS = 0.02
+hot_swap.NO_CAMERA_SECONDS = 0.02 if sys.argv[1] == "no camera" else 1e9
+with hot_swap.LiveModel("cascade"):
     print(flush=True)
     time.sleep(600)
 """
@@ -103,7 +103,7 @@ def test_the_second_kill_fails_the_trial_and_power_cuts_do_not(on_trial, fleet, 
     end_service_with(signal.SIGKILL)
     with monkeypatch.context() as rebooted:  # the same two logs, had each ended with its boot
         (tmp_path / "boot_id").write_text("another")
-        rebooted.setattr("edge_eyes.models.trial.BOOT_ID_FILE", tmp_path / "boot_id")
+        rebooted.setattr("edge_eyes.updates.trial.BOOT_ID_FILE", tmp_path / "boot_id")
         assert (tracked_version(), model_status()["trial"]["kills"]) == ("3.0.0", 0)
     assert_gone_back(fleet, "killed 2 times")
 

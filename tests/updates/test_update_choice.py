@@ -13,8 +13,8 @@ from update_rig import EDGE_EYES, copy_of_builtin, edge_eyes, tracked_version
 
 from edge_eyes import device
 from edge_eyes.models.bundle import load_bundle
-from edge_eyes.models.channel import Release
-from edge_eyes.models.status import is_newer, model_status
+from edge_eyes.updates.channel import Release
+from edge_eyes.updates.status import is_newer, model_status
 
 
 def take(fleet, *versions):

@@ -8,8 +8,8 @@ import cv2
 import pytest
 from update_rig import EDGE_EYES, edge_eyes, wait_until
 
-from edge_eyes.models.status import model_status
 from edge_eyes.sources.demo import demo_frame, demo_pupils
+from edge_eyes.updates.status import model_status
 from edge_eyes_lab.cli import main as edge_eyes_lab
 
 pytestmark = pytest.mark.usefixtures("real_self_test")

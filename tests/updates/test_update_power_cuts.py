@@ -8,7 +8,7 @@ import pytest
 from update_rig import tracked_version
 
 from edge_eyes.device import state_dir
-from edge_eyes.models.status import model_status
+from edge_eyes.updates.status import model_status
 
 
 def test_a_kill_at_any_file_system_step_leaves_a_whole_model():

@@ -13,8 +13,8 @@ import pytest
 from update_rig import EDGE_EYES, Fleet, copy_of_builtin, tracked_version, wait_until
 
 from edge_eyes.device import state_dir
-from edge_eyes.models.archive import pack
-from edge_eyes.models.status import model_status
+from edge_eyes.updates.archive import pack
+from edge_eyes.updates.status import model_status
 
 
 @pytest.fixture
@@ -94,7 +94,7 @@ def test_a_bad_download_is_refused_and_tried_again(fleet, refused, file, fault, 
 def test_a_download_that_goes_silent_is_given_up(fleet, refused, monkeypatch):
     fleet.publish("3.0.0")
     fleet.server.faults["3.0.0.tar.gz"] = silent
-    monkeypatch.setattr("edge_eyes.models.client.STALL_SECONDS", 0.5)
+    monkeypatch.setattr("edge_eyes.updates.client.STALL_SECONDS", 0.5)
     refused("stalled: nothing came")
 
 
@@ -184,7 +184,7 @@ def test_a_newer_format_is_refused_until_the_software_changes(fleet, refused, tm
     fleet.sign_unchecked(folder, pack(newer.parent))
     refused("format 2 is newer", barred=True)
     monkeypatch.setattr("edge_eyes.models.bundle.FORMAT", 2)
-    monkeypatch.setattr("edge_eyes.models.update.FORMAT", 2)
+    monkeypatch.setattr("edge_eyes.updates.update.FORMAT", 2)
     assert fleet.update() == 0
     assert tracked_version() == "3.0.0"
 

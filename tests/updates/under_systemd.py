@@ -17,9 +17,9 @@ from unittest import mock
 
 from update_rig import EDGE_EYES, Fleet, copy_of_builtin, wait_until
 
-from edge_eyes.config import SERVICE_CONFIG
+from edge_eyes.cli.config import SERVICE_CONFIG
 from edge_eyes.device import SERVICE_STATE_DIR
-from edge_eyes.models.status import model_status
+from edge_eyes.updates.status import model_status
 
 RESULTS = SERVICE_STATE_DIR / "proof.jsonl"
 ROOT = SERVICE_CONFIG.with_name("proof-root.json")

@@ -10,10 +10,10 @@ import time
 from pathlib import Path
 
 from edge_eyes.cli import main as edge_eyes
-from edge_eyes.models.archive import pack
 from edge_eyes.models.bundle import builtin_path, load_bundle, save_bundle
-from edge_eyes.models.channel import Release
-from edge_eyes.models.state import digest_of
+from edge_eyes.updates.archive import pack
+from edge_eyes.updates.channel import Release
+from edge_eyes.updates.state import digest_of
 from edge_eyes_fleet.cli import main as edge_eyes_fleet
 from edge_eyes_fleet.keys import Keys
 from edge_eyes_fleet.repository import Repository
@@ -98,8 +98,8 @@ def copy_of_builtin(folder, version, method="cascade", **changes):
 def tracked_version():
     """Start as the service does, check that the model finds the demo's eyes, and say which model that was."""
     from edge_eyes import Tracker
-    from edge_eyes.models.live import LiveModel
     from edge_eyes.sources.demo import demo_frame, demo_pupils
+    from edge_eyes.updates.hot_swap import LiveModel
 
     with LiveModel("cascade") as live:
         tracker = Tracker(model=live.bundle)

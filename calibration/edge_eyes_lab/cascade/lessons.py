@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from edge_eyes.methods import layout
+from edge_eyes.methods.cascade import layout
+from edge_eyes.methods.cascade.layout import PatchSpec
 from edge_eyes.methods.geometry import place_of
-from edge_eyes.methods.layout import View
 from edge_eyes_lab.cascade.patches import MIRRORED, ROLL, SIZE, X, Y, cut_features, cut_levels, in_picture, seen_from
 from edge_eyes_lab.cascade.portraits import INNER, MOUTH, OUTER, PUPIL, Array
 from edge_eyes_lab.cascade.scenes import Scenes
@@ -30,7 +30,7 @@ class Lesson:
     logits: tuple[int, ...] = (0,)
     points: tuple[int, ...] = ()  # outputs that begin an (x, y) pair, which is judged by distance
 
-    def __init__(self, scenes: Scenes, view: View) -> None:
+    def __init__(self, scenes: Scenes, view: PatchSpec) -> None:
         self.scenes, self.view = scenes, view
         self.pool = np.arange(len(scenes.places))  # the faces to draw from; one may stand more than once
         self.hard = np.empty((0, 6))  # cuts without a face that some network took for one
@@ -118,7 +118,7 @@ class FinderLesson(Lesson):
 class FaceLesson(Lesson):
     points = (layout.FACE_RIGHT_EYE, layout.FACE_LEFT_EYE, layout.FACE_MOUTH)
 
-    def __init__(self, scenes: Scenes, view: View, propose: Callable[[Generator], Array]) -> None:
+    def __init__(self, scenes: Scenes, view: PatchSpec, propose: Callable[[Generator], Array]) -> None:
         super().__init__(scenes, view)
         self.propose = propose
 
@@ -155,7 +155,7 @@ class EyeLesson(Lesson):
     logits = (layout.EYE_SCORE, layout.EYE_SHUT)
     points = (layout.EYE_PUPIL, layout.EYE_OUTER, layout.EYE_INNER)
 
-    def __init__(self, scenes: Scenes, view: View, spread: float) -> None:
+    def __init__(self, scenes: Scenes, view: PatchSpec, spread: float) -> None:
         super().__init__(scenes, view)
         # Tiny faces cannot teach fine detail, so the larger ones come up more often.
         self.pool = self.pool.repeat(np.where(scenes.places[:, 2] > 26, 2, 1))

@@ -3,23 +3,24 @@
 import numpy as np
 from numpy.random import Generator
 
-from edge_eyes.methods.jit import kernel
-from edge_eyes.methods.layout import View
-from edge_eyes.methods.sampling import Floats, log_brightness, sample_patch, standardise
+from edge_eyes.methods.cascade.finder import log_brightness
+from edge_eyes.methods.cascade.layout import PatchSpec
+from edge_eyes.runtime.sampling import Floats, sample_patch, standardise
 from edge_eyes_lab.cascade.portraits import Array
 from edge_eyes_lab.cascade.scenes import Album
+from edge_eyes_lab.jit import kernel
 
 # A batch of cuts is an array (n, 6) of these columns.
 PICTURE, X, Y, SIZE, ROLL, MIRRORED = range(6)
 
 
-def cut_features(album: Album, cuts: Array, view: View, random: Generator) -> Floats:
+def cut_features(album: Album, cuts: Array, view: PatchSpec, random: Generator) -> Floats:
     patches = _cut(album, cuts, view.width / view.columns, (view.rows, view.columns), random)
     _standardise_all(patches)
     return patches[..., None]
 
 
-def cut_levels(album: Album, cuts: Array, view: View, side: int, random: Generator) -> Floats:
+def cut_levels(album: Album, cuts: Array, view: PatchSpec, side: int, random: Generator) -> Floats:
     """Squares of the finder's pyramid. They are sampled at twice their size, for its levels are averaged down too."""
     fine = _cut(album, cuts, view.width / view.columns / 2, (2 * side, 2 * side), random)
     rows = fine[:, ::2] + fine[:, 1::2]

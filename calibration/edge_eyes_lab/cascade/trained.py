@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge_eyes.errors import InputError
-from edge_eyes.methods.layout import View
+from edge_eyes.methods.cascade.layout import PatchSpec
 from edge_eyes_lab.tflite import Array, Layer
 
 
 class Trained(NamedTuple):
-    view: View
+    view: PatchSpec
     layers: list[Layer]
     samples: Array  # representative inputs, for calibration
 
@@ -40,6 +40,6 @@ def load_trained(run: Path, name: str) -> Trained:
         with np.load(path) as arrays:
             shape = json.loads(str(arrays["shape"]))
             layers = [Layer(arrays[f"weights{i}"], arrays[f"bias{i}"], *rest) for i, rest in enumerate(shape["layers"])]
-            return Trained(View(**shape["view"]), layers, arrays["samples"])
+            return Trained(PatchSpec(**shape["view"]), layers, arrays["samples"])
     except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is damaged: delete it and run edge-eyes-lab train again") from error

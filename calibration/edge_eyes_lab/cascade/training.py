@@ -10,8 +10,8 @@ import numpy as np
 import torch
 
 from edge_eyes.errors import InputError
-from edge_eyes.methods.cascade import view_of
-from edge_eyes.methods.layout import NETWORKS, View
+from edge_eyes.methods.cascade.layout import NETWORKS, PatchSpec
+from edge_eyes.methods.cascade.method import view_of
 from edge_eyes.methods.registry import choose_bundle
 from edge_eyes.models.bundle import Bundle
 from edge_eyes_lab.cascade.fit import fit
@@ -86,7 +86,7 @@ def _check_folder(run: Path, plan: Plan) -> None:
         raise InputError(f"{run} is not empty, and is not a training run")
 
 
-def _lesson(name: str, view: View, scenes: Scenes, run: Path) -> Lesson:
+def _lesson(name: str, view: PatchSpec, scenes: Scenes, run: Path) -> Lesson:
     if name == "finder":
         return FinderLesson(scenes, view)
     if name == "face":

@@ -7,10 +7,10 @@ import numpy as np
 
 from edge_eyes.errors import InputError
 from edge_eyes.measure.labels import read_labels
-from edge_eyes.measure.scoring import format_shares
 from edge_eyes.measure.tables import format_table
-from edge_eyes.methods.layout import NETWORKS
+from edge_eyes.methods.cascade.layout import NETWORKS
 from edge_eyes_lab.cascade.trained import load_trained
+from edge_eyes_lab.tables import format_shares
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from edge_eyes.errors import InputError
 from edge_eyes.measure.labels import read_labels
-from edge_eyes.measure.scoring import format_shares
 from edge_eyes.models.bundle import save_bundle
 from edge_eyes_lab.papers.faces import cropped, labelled_faces
 from edge_eyes_lab.papers.options import add_bundle_options, add_training_options, prepare_folder
 from edge_eyes_lab.papers.samples import clean_samples
 from edge_eyes_lab.papers.two_stage import Recipe, int8_errors, train_stages
+from edge_eyes_lab.tables import format_shares
 
 log = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from tqdm import trange
 
 from edge_eyes.measure.scoring import NO_PUPILS, eye_errors, percent_within
-from edge_eyes.methods.clued import Clued
-from edge_eyes.methods.clued_settings import CluedSettings
+from edge_eyes.methods.clued.method import Clued
+from edge_eyes.methods.clued.settings import CluedSettings
 from edge_eyes.models.bundle import Bundle
 from edge_eyes_lab.papers.faces import BoxedFace
 

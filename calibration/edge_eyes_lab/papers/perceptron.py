@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from tqdm import trange
 
-from edge_eyes.methods.sampling import Floats
+from edge_eyes.runtime.sampling import Floats
 from edge_eyes_lab.tflite import Layer, export_int8, run_float
 
 HELD_OUT = 0.3  # of the samples, as in the paper; they choose the best weights

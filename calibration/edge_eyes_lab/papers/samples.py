@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_eyes.methods.dct_mlp import FaceDescriber
-from edge_eyes.methods.dct_mlp_kernels import COEFFICIENTS, FACE_CENTRE, FACE_SIDE, PATCH_SIDE, cut_patch
-from edge_eyes.methods.sampling import Floats
+from edge_eyes.methods.dct_mlp.kernels import COEFFICIENTS, FACE_CENTRE, FACE_SIDE, PATCH_SIDE, cut_patch
+from edge_eyes.methods.dct_mlp.method import FaceDescriber
+from edge_eyes.runtime.sampling import Floats
 from edge_eyes_lab.papers.faces import BoxedFace
 
 SCALES = (0.8, 1.2)

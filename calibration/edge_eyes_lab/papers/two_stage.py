@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_eyes.measure.scoring import eye_errors
-from edge_eyes.methods.dct_mlp import CORRECTORS, FIRST_STAGE, DctMlp
-from edge_eyes.methods.sampling import Floats
+from edge_eyes.methods.dct_mlp.method import CORRECTORS, FIRST_STAGE, DctMlp
 from edge_eyes.models.bundle import Bundle
+from edge_eyes.runtime.sampling import Floats
 from edge_eyes_lab.papers.faces import BoxedFace
 from edge_eyes_lab.papers.perceptron import Perceptron, fit_perceptron
 from edge_eyes_lab.papers.samples import Samples, cut_patches, transformed_samples

@@ -1,15 +1,16 @@
 """The retained message by which a device tells the fleet how it is."""
 
 import time
+from collections.abc import Callable
 from functools import cache
 from importlib.metadata import version
 from typing import Any
 
 from edge_eyes.device import temperature
 from edge_eyes.errors import EdgeEyesError
-from edge_eyes.models.status import model_status
 
 HEALTH_FORMAT = 1
+ModelStatus = Callable[[str], dict[str, Any]]  # the updater's report on a method's models
 HEALTH_SECONDS = 30.0
 
 
@@ -18,7 +19,9 @@ def software_version() -> str:
     return version("edge-eyes")
 
 
-def health(device: str, method: str, model: str | None, camera: str, fps: float | None) -> dict[str, Any]:
+def health(
+    device: str, method: str, model_status: ModelStatus, model: str | None, camera: str, fps: float | None
+) -> dict[str, Any]:
     try:
         status = model_status(method)
     except (EdgeEyesError, OSError) as error:

@@ -11,7 +11,7 @@ from edge_eyes.sinks.base import FrameRate
 from edge_eyes.sinks.formats import to_json
 from edge_eyes.sinks.mqtt.broker import Broker
 from edge_eyes.sinks.mqtt.discovery import discovery
-from edge_eyes.sinks.mqtt.health import HEALTH_SECONDS, health
+from edge_eyes.sinks.mqtt.health import HEALTH_SECONDS, ModelStatus, health
 from edge_eyes.sinks.mqtt.link import Link
 
 ABSENT_AFTER_SECONDS = 0.5  # as long as the tracker keeps a lost face's id
@@ -24,10 +24,16 @@ class Mqtt:
     """State goes out every `interval` seconds. With no result for `stalled_after`, the camera counts as lost."""
 
     def __init__(
-        self, broker: Broker, device: str, method: str, interval: float = 1.0, stalled_after: float = 10.0
+        self,
+        broker: Broker,
+        device: str,
+        method: str,
+        model_status: ModelStatus,
+        interval: float = 1.0,
+        stalled_after: float = 10.0,
     ) -> None:
         self._broker = broker
-        self._method = method
+        self._method, self._model_status = method, model_status
         self._interval = interval
         self._stalled_after = stalled_after
         self._device = device
@@ -138,4 +144,8 @@ class Mqtt:
         summary = camera, model, fps is None, self._announced, self._link.pings
         if now >= self._health_due or summary != self._sent_health:
             self._health_due, self._sent_health = now + HEALTH_SECONDS, summary
-            self._link.publish("health", to_json(health(self._device, self._method, model, camera, fps)), retain=True)
+            self._link.publish(
+                "health",
+                to_json(health(self._device, self._method, self._model_status, model, camera, fps)),
+                retain=True,
+            )

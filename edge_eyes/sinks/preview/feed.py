@@ -8,52 +8,52 @@ from contextlib import contextmanager
 from edge_eyes.picture import Picture
 from edge_eyes.results import Result
 
-READER_BACKLOG = 150
+CLIENT_BACKLOG = 150
 
 
-class Reader:
+class Client:
     """One client's queue. A slow client loses its oldest frames."""
 
     def __init__(self, wants_picture: bool) -> None:
         self.wants_picture = wants_picture
-        self.frames: deque[tuple[Result, Picture | None]] = deque(maxlen=1 if wants_picture else READER_BACKLOG)
+        self.frames: deque[tuple[Result, Picture | None]] = deque(maxlen=1 if wants_picture else CLIENT_BACKLOG)
 
 
 class Feed:
     def __init__(self) -> None:
-        self.readers: list[Reader] = []
+        self.clients: list[Client] = []
         self.closed = False
         self._changed = threading.Condition()
 
     def offer(self, result: Result, picture: Picture | None) -> None:
         with self._changed:
-            wanted = any(reader.wants_picture for reader in self.readers)
+            wanted = any(client.wants_picture for client in self.clients)
             copy = picture.copy() if wanted and picture is not None else None
-            for reader in self.readers:
-                reader.frames.append((result, copy if reader.wants_picture else None))
+            for client in self.clients:
+                client.frames.append((result, copy if client.wants_picture else None))
             self._changed.notify_all()
 
     @contextmanager
-    def reader(self, *, wants_picture: bool) -> Iterator[Reader]:
-        reader = Reader(wants_picture)
+    def client(self, *, wants_picture: bool) -> Iterator[Client]:
+        client = Client(wants_picture)
         with self._changed:
-            self.readers.append(reader)
+            self.clients.append(client)
         try:
-            yield reader
+            yield client
         finally:
             with self._changed:
-                self.readers.remove(reader)
+                self.clients.remove(client)
                 self._changed.notify_all()
 
-    def take(self, reader: Reader, seconds: float) -> tuple[Result, Picture | None] | None:
-        """The reader's next frame, or None if the feed closes or the time runs out first."""
+    def take(self, client: Client, seconds: float) -> tuple[Result, Picture | None] | None:
+        """The client's next frame, or None if the feed closes or the time runs out first."""
         with self._changed:
-            self._changed.wait_for(lambda: reader.frames or self.closed, seconds)
-            return reader.frames.popleft() if reader.frames else None
+            self._changed.wait_for(lambda: client.frames or self.closed, seconds)
+            return client.frames.popleft() if client.frames else None
 
     def close(self, seconds: float) -> None:
-        """Gives readers a moment to take their last frames."""
+        """Gives clients a moment to take their last frames."""
         with self._changed:
             self.closed = True
             self._changed.notify_all()
-            self._changed.wait_for(lambda: not self.readers, seconds)
+            self._changed.wait_for(lambda: not self.clients, seconds)

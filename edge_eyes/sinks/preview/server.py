@@ -43,7 +43,7 @@ class Preview:
         threading.Thread(target=self._serve, name="preview", daemon=True).start()
 
     def write(self, result: Result, picture: Picture | None) -> None:
-        if self._feed.readers:
+        if self._feed.clients:
             self._feed.offer(result, picture)
 
     def close(self) -> None:
@@ -112,8 +112,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _send_frame(self) -> None:
         from edge_eyes.sinks.preview.view import view
 
-        with self.server.feed.reader(wants_picture=True) as reader:
-            frame = self.server.feed.take(reader, PATIENCE_SECONDS)
+        with self.server.feed.client(wants_picture=True) as client:
+            frame = self.server.feed.take(client, PATIENCE_SECONDS)
         if frame is None:
             self.close_connection = True
             self._send(HTTPStatus.SERVICE_UNAVAILABLE, "text/plain", b"No frames are coming.\n")
@@ -124,9 +124,9 @@ class _Handler(BaseHTTPRequestHandler):
         feed = self.server.feed
         as_events = "text/event-stream" in self.headers.get("Accept", "")
         self.close_connection = True
-        with feed.reader(wants_picture=False) as reader:
+        with feed.client(wants_picture=False) as client:
             self._start(HTTPStatus.OK, "text/event-stream" if as_events else "application/x-ndjson", None)
-            while (frame := feed.take(reader, PATIENCE_SECONDS)) or not feed.closed:
+            while (frame := feed.take(client, PATIENCE_SECONDS)) or not feed.closed:
                 if frame:
                     line = json_line(frame[0])
                     self.wfile.write(b"data: %b\n" % line if as_events else line)

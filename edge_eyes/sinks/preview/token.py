@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from edge_eyes.device import state_dir
-from edge_eyes.models.files import create
+from edge_eyes.files import create
 
 
 def new_token() -> str:

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from edge_eyes.models.bundle import METHODS
-from edge_eyes.models.channel import DEFAULT_CHANNEL, channel_name
+from edge_eyes.updates.channel import DEFAULT_CHANNEL, channel_name
 from edge_eyes_fleet.keys import Keys
 from edge_eyes_fleet.repository import ROOT_DAYS, Repository
 

@@ -1,0 +1,1 @@
+"""The default method: a finder, then small networks on patches of the face."""

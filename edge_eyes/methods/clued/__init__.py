@@ -1,0 +1,1 @@
+"""The CLUED paper's method: clustering of the eye region's pixels."""

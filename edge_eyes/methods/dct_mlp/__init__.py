@@ -1,0 +1,1 @@
+"""The DCT-MLP paper's method: perceptrons on DCT coefficients."""

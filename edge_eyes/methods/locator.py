@@ -1,0 +1,146 @@
+"""Joins a detector to a method: a picture in, the landmarks of its faces out."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+
+from edge_eyes.errors import InputError, ModelError
+from edge_eyes.methods.cascade.finder import Finder, Strip, plan_strips
+from edge_eyes.methods.cascade.method import SURE, Cascade
+from edge_eyes.methods.found import Found
+from edge_eyes.methods.geometry import BOX_SIDE, Place, box_around, place_in
+from edge_eyes.methods.landmarks import LEFT, RIGHT, ROLL, SCORE, SIZE, YAW, Landmarks, is_among, landmarks_at
+from edge_eyes.methods.registry import box_method, builtin_bundle
+from edge_eyes.models.bundle import Bundle
+from edge_eyes.picture import Picture
+from edge_eyes.results import Box
+
+DETECTORS = ("builtin", "viola-jones")
+SIZE_TOLERANCE = 0.85  # a face at the least eye distance may be measured this much smaller
+
+
+class Locator:
+    """It holds interpreters and working space, so it belongs to one thread. Pictures have a channel axis."""
+
+    def __init__(self, bundle: Bundle, detector: str) -> None:
+        if detector not in DETECTORS:
+            raise InputError(f"unknown detector {detector!r}: choose from {', '.join(DETECTORS)}")
+        self.bundle, self.detector = bundle, detector
+        self._box_method = box_method(bundle)
+        # The papers' methods use the cascade's networks only to find and verify a box.
+        networks = builtin_bundle("cascade") if self._box_method else bundle
+        try:
+            self.cascade = Cascade(networks)
+            self.finder = Finder(networks, self.cascade.thresholds.propose)
+        except (KeyError, TypeError, ValueError, ArithmeticError) as error:
+            raise ModelError(f"{bundle.path} is not a whole cascade: {type(error).__name__}: {error}") from error
+        self.can_track = self._box_method is None
+        self.needs_colour = self._box_method is not None and self._box_method.needs_colour
+
+    def search(
+        self,
+        pixels: Picture,
+        least_size: float,
+        room: float,
+        held: Sequence[Landmarks] = (),
+        strips: Sequence[Strip] | None = None,
+        hints: Sequence[Landmarks] = (),
+    ) -> list[Landmarks]:
+        """The largest faces other than those held, as many as there is room for.
+
+        `strips` limits the search. `hints` are where faces were lately, which the finder may be too coarse to see.
+        """
+        if self.needs_colour:
+            from edge_eyes.methods.clued.method import require_colour
+
+            require_colour(_as_given(pixels))
+        too_small = SIZE_TOLERANCE * least_size
+        if self.detector == "viola-jones":
+            from edge_eyes.methods.viola_jones import find_boxes
+
+            return self.locate_in_boxes(pixels, find_boxes(_as_given(pixels), BOX_SIDE * too_small), room, held)
+        levels = self.finder.propose(pixels, plan_strips(*pixels.shape[:2], least_size) if strips is None else strips)
+        found = Found()
+        if not self.can_track:
+            # A box method gets the finder's own best box, which owes nothing to the cascade's eyes.
+            best_first = sorted((proposal for _, proposals in levels for proposal in proposals), reverse=True)
+            self._verify(pixels, best_first, too_small, held, found)
+            return _largest([self._locate_in_box(pixels, place, face[SCORE]) for place, face in found], room)
+        lately = [(0.0, Place(*hint[:YAW].tolist())) for hint in hints]
+        for searched_down_to, proposals in chain([(0.0, lately)], levels):
+            self._verify(pixels, proposals, too_small, held, found)
+            if (
+                len(found) >= room
+                and sum(face[SIZE] >= searched_down_to and face[SCORE] >= SURE for _, face in found) >= room
+            ):
+                break
+        return _largest((face for _, face in found), room)
+
+    def locate_in_boxes(
+        self, pixels: Picture, boxes: Iterable[Box], room: float, held: Sequence[Landmarks] = ()
+    ) -> list[Landmarks]:
+        """Read the faces that another detector found."""
+        found = Found()
+        for place in map(place_in, boxes):
+            landmarks = self._locate_in_box(pixels, place, math.nan)
+            if landmarks is not None and not is_among(held, *landmarks[:ROLL]):
+                found.offer(place, landmarks)
+        return _largest((face for _, face in found), room)
+
+    def _verify(
+        self,
+        pixels: Picture,
+        proposals: list[tuple[float, Place]],
+        too_small: float,
+        held: Sequence[Landmarks],
+        found: Found,
+    ) -> None:
+        """Offer `found` the proposals that prove to be new faces."""
+        for _, place in proposals:
+            if is_among(held, *place[:ROLL]) or found.is_sure_of(place):
+                continue
+            landmarks = landmarks_at(place)
+            if (
+                self.cascade.verify(pixels, landmarks)
+                and landmarks[SIZE] >= too_small
+                and not is_among(held, *landmarks[:ROLL])
+            ):
+                found.offer(place, landmarks)
+
+    def _locate_in_box(self, pixels: Picture, place: Place, score: float) -> Landmarks | None:
+        if self._box_method is None:
+            # Detectors differ in how much of the head they box.
+            tries = (landmarks_at(place._replace(size=place.size * zoom)) for zoom in (1.0, 0.7, 1.4))
+            return next((landmarks for landmarks in tries if self.cascade.track(pixels, landmarks)), None)
+        pupils = self._box_method.pupils(_as_given(pixels), box_around(*place[:ROLL]))
+        if pupils is None:
+            return None
+        landmarks = landmarks_at(place)
+        landmarks[SCORE], landmarks[RIGHT : RIGHT + 2], landmarks[LEFT : LEFT + 2] = score, *pupils
+        return landmarks
+
+
+def least_eye_distance(height: int, width: int, chosen: float | None) -> float:
+    return max(14.0, max(height, width) / 80) if chosen is None else chosen
+
+
+def checked_boxes(boxes: Iterable[Iterable[float]]) -> Iterator[Box]:
+    try:
+        for box in boxes:
+            x, y, width, height = map(float, box)
+            if not (width > 0 and height > 0 and abs(x) + abs(y) + width + height < 1e6):
+                raise ValueError(f"got {(x, y, width, height)}")
+            yield x, y, width, height
+    except (TypeError, ValueError) as error:
+        raise InputError(f"boxes is a list of (x, y, width, height), with sizes above 0: {error}") from error
+
+
+def _largest(faces: Iterable[Landmarks | None], room: float) -> list[Landmarks]:
+    ordered = sorted(
+        (landmarks for landmarks in faces if landmarks is not None), key=lambda landmarks: -landmarks[SIZE]
+    )
+    return ordered[: int(min(room, len(ordered)))]
+
+
+def _as_given(pixels: Picture) -> Picture:
+    return pixels[:, :, 0] if pixels.shape[2] == 1 else pixels

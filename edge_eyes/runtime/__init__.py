@@ -1,0 +1,1 @@
+"""What makes the methods fast: compiled kernels, sampling and int8 networks."""

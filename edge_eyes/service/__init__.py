@@ -1,0 +1,1 @@
+"""The long-lived run, its shutdown, and doctor's checks."""

@@ -1,0 +1,1 @@
+"""Signed model updates: fetching, self-test, trial and going back."""

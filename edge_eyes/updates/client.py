@@ -1,0 +1,105 @@
+"""Verified downloads from a TUF repository, within limits of size and time, and a plain cause for each refusal."""
+
+import codecs
+import logging
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tuf.api import exceptions
+from tuf.api.serialization import DeserializationError
+from tuf.ngclient import Updater, Urllib3Fetcher
+from urllib3.exceptions import HTTPError, MaxRetryError, NewConnectionError, ProtocolError
+
+from edge_eyes.files import sync
+from edge_eyes.updates.archive import MAX_ARCHIVE_BYTES
+from edge_eyes.updates.state import UpdateError, now
+
+STALL_SECONDS = 10
+
+
+class _OutOfTime(BaseException):
+    """No Exception, so that no library retries or wraps it."""
+
+
+class Client:
+    def __init__(self, url: str, root: bytes, metadata: Path, timeout: float) -> None:
+        """Brings the trusted metadata up to date. `timeout` bounds that, and each download after it."""
+        if not url.startswith(("http://", "https://")):
+            raise UpdateError("the repository's URL must start with http:// or https://")
+        self._timeout = timeout
+        logging.getLogger("urllib3").setLevel(logging.ERROR)  # it warns at each retry
+        for leftover in metadata.glob("tmp*"):
+            leftover.unlink()
+        try:
+            self._updater = Updater(
+                str(metadata),
+                f"{url.rstrip('/')}/metadata/",
+                target_base_url=f"{url.rstrip('/')}/targets/",
+                fetcher=Urllib3Fetcher(socket_timeout=STALL_SECONDS, app_user_agent="edge-eyes"),
+                bootstrap=root.removeprefix(codecs.BOM_UTF8),
+            )
+        except exceptions.RepositoryError as error:
+            raise UpdateError(f"the trusted root is not a repository's root.json: {error}") from error
+        with self._limits("the metadata"):
+            self._updater.refresh()
+        sync(*metadata.rglob("*.json"), metadata)  # these are what unmask a replay
+
+    def download(self, target: str, scratch: Path) -> bytes:
+        with self._limits(target):
+            signed = self._updater.get_targetinfo(target)
+            if signed is None:
+                raise UpdateError(f"the repository has no {target}")
+            if signed.length > MAX_ARCHIVE_BYTES:
+                raise UpdateError(f"{target} is {signed.length} bytes, over the limit of {MAX_ARCHIVE_BYTES}")
+            return Path(self._updater.download_target(signed, str(scratch / "download"))).read_bytes()
+
+    @contextmanager
+    def _limits(self, what: str) -> Iterator[None]:
+        def give_up(*_: object) -> None:
+            raise _OutOfTime
+
+        # A socket's timeout alone would let a server send one byte at a time for ever.
+        previous = signal.signal(signal.SIGALRM, give_up)
+        signal.setitimer(signal.ITIMER_REAL, min(self._timeout, 86400))
+        try:
+            yield
+        except _OutOfTime:
+            raise UpdateError(f"the download of {what} stalled: not finished in {self._timeout:g} s") from None
+        except (exceptions.RepositoryError, exceptions.DownloadError, HTTPError) as error:
+            raise UpdateError(_explain(error, what)) from error
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.signal(signal.SIGALRM, previous)
+
+
+def _explain(error: Exception, what: str) -> str:
+    origin = error.__cause__ or error
+    if isinstance(origin, MaxRetryError):
+        origin = origin.reason or origin
+    match error:
+        case exceptions.ExpiredMetadataError():
+            return f"the metadata has expired ({error}): renew the repository, or set this clock, which says {now()}"
+        case exceptions.BadVersionNumberError():
+            return f"the server replayed older metadata than this device has seen ({error})"
+        case exceptions.UnsignedMetadataError():
+            return f"the metadata has no valid signature: it was changed, or signed with a wrong key ({error})"
+        case exceptions.LengthOrHashMismatchError() if "length" in str(error):
+            return f"the download of {what} is truncated ({error})"
+        case exceptions.LengthOrHashMismatchError():
+            return f"{what} does not match its signed hash: it was changed"
+        case DeserializationError():
+            return f"{what} is damaged or truncated ({origin})"
+        case exceptions.DownloadLengthMismatchError():
+            return f"the download of {what} is longer than it may be ({error})"
+        case exceptions.DownloadHTTPError():
+            return f"the server answered HTTP {error.status_code} for {what}"
+        case ProtocolError():
+            return f"the download of {what} is truncated: the connection broke"
+        # urllib3 files a refused connection and an unknown name under timeouts.
+        case exceptions.SlowRetrievalError() if not isinstance(origin, NewConnectionError):
+            return f"the download of {what} stalled: nothing came for {STALL_SECONDS} s"
+        case exceptions.DownloadError():
+            return f"cannot reach the server: {origin.__cause__ or origin}"
+    return f"{what} is refused: {error}"
