@@ -4,7 +4,7 @@ Coordinates are pixels, with (0, 0) the centre of the top-left pixel. Left and r
 What cannot be told is None.
 """
 
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from edge_eyes.picture import Picture
@@ -63,14 +63,20 @@ class Face(NamedTuple):
     screen: Point | None = None  # with a calibration: where on the screen, from 0 to 1
     zone: str | None = None  # with a calibration: the name of the zone looked at
 
+    def to_dict(self) -> dict[str, Any]:
+        """This face as the JSON line holds it: dicts, lists and plain values."""
+        return _fields_of(self)
+
 
 class Event(NamedTuple):
     kind: EventKind
     time: float
     face_id: int | None = None
-    duration: float | None = None  # seconds shut, for blink, eyes_shut and eyes_opened
+    duration: float | None = None  # seconds that the closure, look away, yawn, rest or hiding has lasted
     closed: bool | None = None  # the last eye state and pitch, for face_lost
     pitch: float | None = None
+    screen: Point | None = None  # where the gaze rests, for dwell
+    zone: str | None = None
 
 
 class Result(NamedTuple):
@@ -87,3 +93,17 @@ class Result(NamedTuple):
     unix_time: float | None = None  # live sources only
     light: Light | None = None  # of the face, if there is one
     picture: "Picture | None" = None  # with watch(pictures=True): the caller's own copy, which never goes into JSON
+
+    def to_dict(self) -> dict[str, Any]:
+        """What the JSON line holds, which is all but the picture: dicts, lists and plain values."""
+        return _fields_of(self)
+
+
+def _fields_of(record: Eye | Face | Event | Result) -> dict[str, Any]:
+    return {name: _plain(value) for name, value in zip(record._fields, record, strict=True) if name != "picture"}
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Eye | Face | Event):
+        return _fields_of(value)
+    return [_plain(item) for item in value] if isinstance(value, tuple | list) else value
