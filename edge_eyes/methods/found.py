@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from edge_eyes.methods.cascade.method import SURE
 from edge_eyes.methods.geometry import Place
-from edge_eyes.methods.landmarks import ROLL, SCORE, Landmarks, is_among
+from edge_eyes.methods.landmarks import Landmarks, is_among, place_at, score_of
 
 Find = tuple[Place, Landmarks]  # the finder's proposal, and what the cascade made of it
 BETTER_BY = 1.0  # a logit
@@ -27,13 +27,13 @@ class Found:
         return len(self._finds)
 
     def is_sure_of(self, place: Place) -> bool:
-        return any(self._finds[key][1][SCORE] >= SURE for key in self._covering(*place[:ROLL]))
+        return any(score_of(self._finds[key][1]) >= SURE for key in self._covering(*place[:3]))
 
     def offer(self, place: Place, landmarks: Landmarks) -> None:
         """Add a face, unless one about as good is in its place. Worse ones there give way."""
-        x, y, size = landmarks[:ROLL].tolist()
+        x, y, size, _ = place_at(landmarks)
         rivals = self._covering(x, y, size)
-        if not all(landmarks[SCORE] > self._finds[key][1][SCORE] + BETTER_BY for key in rivals):
+        if not all(score_of(landmarks) > score_of(self._finds[key][1]) + BETTER_BY for key in rivals):
             return
         for key in rivals:
             del self._finds[key]

@@ -1,4 +1,8 @@
-"""What a method finds of one face in one frame: a flat array, so that kernels can pass it on for nothing."""
+"""What a method finds of one face in one frame: a record, which kernels read and write in place.
+
+Python holds it as an array of shape (1,). A kernel takes `face = landmarks[0]` and reads `face.right.pupil_x`.
+Points are pixels of the picture. What is not known is NaN.
+"""
 
 from collections.abc import Iterable
 
@@ -6,27 +10,69 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_eyes.methods.geometry import Place
+from edge_eyes.runtime.jit import record
 
-Landmarks = NDArray[np.float64]
+Landmarks = NDArray[np.void]
 
-# The face. Its first four values are a Place. SCORE is a logit.
-X, Y, SIZE, ROLL, YAW, PITCH, SCORE = range(7)
-# Each eye begins at RIGHT or LEFT. Points are x, y in the picture; SEEN and SHUT are logits.
-PUPIL, OUTER, INNER, GAP, SEEN, SHUT = 0, 2, 4, 6, 7, 8
-RIGHT, LEFT, LENGTH = 7, 16, 25
+EYE = record(
+    pupil_x=float,
+    pupil_y=float,
+    outer_x=float,  # the corners
+    outer_y=float,
+    inner_x=float,
+    inner_y=float,
+    gap=float,  # between the lids, over the eye's width
+    seen=float,  # a logit
+    shut=float,  # a logit
+)
+LANDMARKS = record(
+    x=float,  # the fields of a Place
+    y=float,
+    size=float,
+    roll=float,
+    yaw=float,  # degrees, about the face's own upright
+    pitch=float,
+    score=float,  # a logit
+    right=EYE,
+    left=EYE,
+    gaze_yaw=float,  # degrees, along the picture's axes
+    gaze_pitch=float,
+    mouth_open=float,  # 0 to 1
+    mouth_seen=float,  # a logit
+    velocity_x=float,  # pixels a frame, by which the cascade predicts the next place
+    velocity_y=float,
+)
+_FIELDS = LANDMARKS.itemsize // 8
 
 
 def landmarks_at(place: Place) -> Landmarks:
     """Landmarks that hold nothing yet but where to look."""
-    landmarks = np.full(LENGTH, np.nan)
-    landmarks[:YAW] = place
-    return landmarks
+    values = np.full(_FIELDS, np.nan)
+    values[: len(place)] = place
+    return values.view(LANDMARKS)
+
+
+def place_at(landmarks: Landmarks) -> Place:
+    return Place(*landmarks.item()[:4])
+
+
+def score_of(landmarks: Landmarks) -> float:
+    return float(landmarks["score"].item())
+
+
+def rescale(landmarks: Landmarks, zoom: float) -> None:
+    """Carry the landmarks over to a picture `zoom` times as large."""
+    for field in ("x", "y", "size", "velocity_x", "velocity_y"):
+        landmarks[field] *= zoom
+    for eye in ("right", "left"):
+        for field in ("pupil_x", "pupil_y", "outer_x", "outer_y", "inner_x", "inner_y"):
+            landmarks[eye][field] *= zoom
 
 
 def is_among(faces: Iterable[Landmarks], x: float, y: float, size: float) -> bool:
     """Whether a face at this place would be one of these faces, or a part of one."""
     for landmarks in faces:
-        own_x, own_y, own_size = landmarks[:ROLL].tolist()
+        own_x, own_y, own_size = landmarks.item()[:3]
         if (x - own_x) ** 2 + (y - own_y) ** 2 < (0.9 * max(size, own_size)) ** 2:
             return True
     return False

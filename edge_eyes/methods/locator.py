@@ -9,7 +9,7 @@ from edge_eyes.methods.cascade.finder import Finder, Strip, plan_strips
 from edge_eyes.methods.cascade.method import SURE, Cascade
 from edge_eyes.methods.found import Found
 from edge_eyes.methods.geometry import BOX_SIDE, Place, box_around, place_in
-from edge_eyes.methods.landmarks import LEFT, RIGHT, ROLL, SCORE, SIZE, YAW, Landmarks, is_among, landmarks_at
+from edge_eyes.methods.landmarks import Landmarks, is_among, landmarks_at, place_at, score_of
 from edge_eyes.methods.registry import box_method, builtin_bundle
 from edge_eyes.models.bundle import Bundle
 from edge_eyes.picture import Picture
@@ -22,7 +22,7 @@ SIZE_TOLERANCE = 0.85  # a face at the least eye distance may be measured this m
 class Locator:
     """It holds interpreters and working space, so it belongs to one thread. Pictures have a channel axis."""
 
-    def __init__(self, bundle: Bundle, detector: str) -> None:
+    def __init__(self, bundle: Bundle, detector: str, live: bool = False) -> None:
         if detector not in DETECTORS:
             raise InputError(f"unknown detector {detector!r}: choose from {', '.join(DETECTORS)}")
         self.bundle, self.detector = bundle, detector
@@ -65,13 +65,13 @@ class Locator:
             # A box method gets the finder's own best box, which owes nothing to the cascade's eyes.
             best_first = sorted((proposal for _, proposals in levels for proposal in proposals), reverse=True)
             self._verify(pixels, best_first, too_small, held, found)
-            return _largest([self._locate_in_box(pixels, place, face[SCORE]) for place, face in found], room)
-        lately = [(0.0, Place(*hint[:YAW].tolist())) for hint in hints]
+            return _largest([self._locate_in_box(pixels, place, score_of(face)) for place, face in found], room)
+        lately = [(0.0, place_at(hint)) for hint in hints]
         for searched_down_to, proposals in chain([(0.0, lately)], levels):
             self._verify(pixels, proposals, too_small, held, found)
             if (
                 len(found) >= room
-                and sum(face[SIZE] >= searched_down_to and face[SCORE] >= SURE for _, face in found) >= room
+                and sum(place_at(face).size >= searched_down_to and score_of(face) >= SURE for _, face in found) >= room
             ):
                 break
         return _largest((face for _, face in found), room)
@@ -83,7 +83,7 @@ class Locator:
         found = Found()
         for place in map(place_in, boxes):
             landmarks = self._locate_in_box(pixels, place, math.nan)
-            if landmarks is not None and not is_among(held, *landmarks[:ROLL]):
+            if landmarks is not None and not is_among(held, *place_at(landmarks)[:3]):
                 found.offer(place, landmarks)
         return _largest((face for _, face in found), room)
 
@@ -97,13 +97,13 @@ class Locator:
     ) -> None:
         """Offer `found` the proposals that prove to be new faces."""
         for _, place in proposals:
-            if is_among(held, *place[:ROLL]) or found.is_sure_of(place):
+            if is_among(held, *place[:3]) or found.is_sure_of(place):
                 continue
             landmarks = landmarks_at(place)
             if (
                 self.cascade.verify(pixels, landmarks)
-                and landmarks[SIZE] >= too_small
-                and not is_among(held, *landmarks[:ROLL])
+                and place_at(landmarks).size >= too_small
+                and not is_among(held, *place_at(landmarks)[:3])
             ):
                 found.offer(place, landmarks)
 
@@ -112,11 +112,13 @@ class Locator:
             # Detectors differ in how much of the head they box.
             tries = (landmarks_at(place._replace(size=place.size * zoom)) for zoom in (1.0, 0.7, 1.4))
             return next((landmarks for landmarks in tries if self.cascade.track(pixels, landmarks)), None)
-        pupils = self._box_method.pupils(_as_given(pixels), box_around(*place[:ROLL]))
+        pupils = self._box_method.pupils(_as_given(pixels), box_around(*place[:3]))
         if pupils is None:
             return None
         landmarks = landmarks_at(place)
-        landmarks[SCORE], landmarks[RIGHT : RIGHT + 2], landmarks[LEFT : LEFT + 2] = score, *pupils
+        landmarks["score"] = score
+        for eye, (x, y) in zip(("right", "left"), pupils, strict=True):
+            landmarks[eye]["pupil_x"], landmarks[eye]["pupil_y"] = x, y
         return landmarks
 
 
@@ -137,7 +139,7 @@ def checked_boxes(boxes: Iterable[Iterable[float]]) -> Iterator[Box]:
 
 def _largest(faces: Iterable[Landmarks | None], room: float) -> list[Landmarks]:
     ordered = sorted(
-        (landmarks for landmarks in faces if landmarks is not None), key=lambda landmarks: -landmarks[SIZE]
+        (landmarks for landmarks in faces if landmarks is not None), key=lambda landmarks: -place_at(landmarks).size
     )
     return ordered[: int(min(room, len(ordered)))]
 

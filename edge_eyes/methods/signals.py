@@ -8,27 +8,13 @@ from numpy.typing import NDArray
 
 from edge_eyes.errors import InputError
 from edge_eyes.methods.geometry import box_around
-from edge_eyes.methods.landmarks import (
-    GAP,
-    INNER,
-    LEFT,
-    OUTER,
-    PITCH,
-    PUPIL,
-    RIGHT,
-    ROLL,
-    SCORE,
-    SEEN,
-    SHUT,
-    SIZE,
-    YAW,
-    Landmarks,
-    X,
-    Y,
-)
 from edge_eyes.results import Eye, Face
 from edge_eyes.runtime.jit import entry, part
 
+X, Y, SIZE, ROLL, YAW, PITCH, SCORE = range(7)
+PUPIL, OUTER, INNER, GAP, SEEN, SHUT = 0, 2, 4, 6, 7, 8
+RIGHT, LEFT, LENGTH = 7, 16, 25
+Landmarks = NDArray[np.float64]
 FIELD_OF_VIEW = 62.2  # degrees across the picture; a Camera Module 2's
 EYE_DISTANCE_MM = 63.0
 USUAL_GAP = 0.30  # between an open eye's lids, over its width
@@ -148,6 +134,6 @@ def to_face(
 def still_face(face_id: int, landmarks: Landmarks, optics: NDArray[np.float64]) -> Face:
     """A face with no past."""
     scratch = np.empty(FIGURES)
-    work_out(landmarks, USUAL_GAP, optics, scratch)
+    work_out(landmarks.view(np.float64), USUAL_GAP, optics, scratch)
     figures = scratch.tolist()
     return to_face(face_id, to_eye(figures, 0, 0.0), to_eye(figures, LEFT_FIGURES, 0.0), figures, None, None)

@@ -23,6 +23,6 @@ def cascade_stages(picture: Picture, bundle: Bundle) -> dict[str, Callable[[], o
     }
     cascade = locator.cascade
     for name, stage in (("face", cascade.face), ("coarse eyes", cascade.coarse), ("fine eyes", cascade.fine)):
-        stages[f"{name}, sampling"] = partial(stage.look, pixels, found[0])
+        stages[f"{name}, sampling"] = partial(stage.look, pixels, found[0].view("f8"))
         stages[f"{name}, network"] = stage.invoke
     return stages

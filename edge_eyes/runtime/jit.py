@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import caching, runtime, types
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Record = Any  # one element of an array of a `record`, inside a kernel
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +22,25 @@ _IMPORT = re.compile(r"^from (edge_eyes(?:\.\w+)+) import (\([^)]*|.*)", re.MULT
 
 # A picture of any strides with a channel axis, so that one compiled kernel serves every layout.
 PIXELS = types.Array(types.uint8, 3, "A", readonly=True)
+
+
+def record(**fields: Any) -> np.dtype[np.void]:
+    """A dtype with named fields. Each is float, int, bool, another record, or (one of those, length)."""
+    return np.dtype(list(fields.items()), align=True)
+
+
+def array_of(dtype: np.dtype[np.void]) -> Any:
+    """For `entry`: the type of a contiguous one-dimensional array of records."""
+    return numba.from_dtype(dtype)[::1]
+
+
+def unchecked(kernel: Function) -> Function:
+    """An `entry` without Numba's dispatch, which is most of a cold call.
+
+    Nothing checks the arrays' dtypes, dimensions and strides against the signature: the caller must be sure of them.
+    """
+    (compiled,) = cast(Any, kernel).overloads.values()
+    return cast(Function, compiled.entry_point)
 
 
 def part(function: Function) -> Function:

@@ -1,11 +1,14 @@
 """Decides how much of a frame to search, so that looking for faces costs little more than following them."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from edge_eyes.methods.cascade.finder import LARGEST_FACE, Strip, plan_strips
 from edge_eyes.methods.cascade.pyramid import has_changed, shrink
+from edge_eyes.methods.landmarks import Landmarks
+from edge_eyes.methods.locator import Locator
 from edge_eyes.picture import Picture
 
 PARTS = 3  # a search is spread over this many frames
@@ -17,8 +20,8 @@ TAKEOVER_PAUSE, TAKEOVER_SIZE = 1.0, 1.5
 class SearchSchedule:
     """For frames of one size. Its clock is the sum of the times between frames."""
 
-    def __init__(self, height: int, width: int, least_size: float) -> None:
-        self.least_size = least_size
+    def __init__(self, locator: Locator, height: int, width: int, least_size: float) -> None:
+        self._locator, self.least_size = locator, least_size
         self._strips = plan_strips(height, width, least_size)
         self._parts = _share_out(self._strips)
         self._turn = 0
@@ -33,7 +36,20 @@ class SearchSchedule:
         """Make the next search a whole one."""
         self._is_urgent = True
 
-    def strips_for(self, pixels: Picture, clock: float, elapsed: float) -> tuple[Strip, ...]:
+    def search(
+        self,
+        pixels: Picture,
+        clock: float,
+        elapsed: float,
+        room: int,
+        held: Sequence[Landmarks],
+        lost: Sequence[Landmarks],
+    ) -> list[Landmarks] | None:
+        """New faces in the part of the frame whose turn it is, or None if nothing needed searching."""
+        strips = self._strips_for(pixels, clock, elapsed)
+        return self._locator.search(pixels, self.least_size, room, held, strips, lost) if strips else None
+
+    def _strips_for(self, pixels: Picture, clock: float, elapsed: float) -> tuple[Strip, ...]:
         """What to search while there is room for another face; nothing while the scene is still."""
         shrink(pixels, self._cell, self._thumbnail)
         if self._is_urgent or has_changed(self._searched, self._thumbnail):
@@ -48,10 +64,11 @@ class SearchSchedule:
         self._turn, self._owed = (self._turn + 1) % PARTS, max(0, self._owed - 1)
         return self._parts[self._turn]
 
-    def strips_for_takeover(self, clock: float, held_size: float) -> tuple[Strip, ...]:
-        """The few levels where a face could be large enough to take a held one's place."""
-        self.takeover_at = clock + TAKEOVER_PAUSE
-        return tuple(strip for strip in self._strips if strip.scale * LARGEST_FACE > TAKEOVER_SIZE * held_size)
+    def search_larger(self, pixels: Picture, clock: float, size: float, held: Sequence[Landmarks]) -> list[Landmarks]:
+        """A face large enough to take the place of a held one of this size, if there is one. Due at `takeover_at`."""
+        self.takeover_at, least = clock + TAKEOVER_PAUSE, TAKEOVER_SIZE * size
+        strips = [strip for strip in self._strips if strip.scale * LARGEST_FACE > least]
+        return [face for face in self._locator.search(pixels, least, 1, held, strips) if face["size"] >= least]
 
 
 def _share_out(strips: tuple[Strip, ...]) -> list[tuple[Strip, ...]]:

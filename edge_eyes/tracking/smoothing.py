@@ -10,7 +10,7 @@ import numpy as np
 from numba import float64
 from numpy.typing import NDArray
 
-from edge_eyes.methods.landmarks import GAP, LEFT, LENGTH, RIGHT, SCORE, Landmarks
+from edge_eyes.methods.signals import GAP, LEFT, LENGTH, RIGHT, SCORE, Landmarks
 from edge_eyes.runtime.jit import entry, part
 
 RESTING_RATE, HEAD_RATE = 0.5, 6.0  # per second: the least for the eyes, and for the box and pose

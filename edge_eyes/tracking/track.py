@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_eyes.methods.landmarks import ROLL, Landmarks
+from edge_eyes.methods.landmarks import Landmarks, place_at
 from edge_eyes.methods.signals import FIGURES, GAP_FIGURE, LEFT_FIGURES, SHUT_FIGURE, to_eye, to_face, work_out
 from edge_eyes.results import Event, Face
 from edge_eyes.tracking.lids import Lids
@@ -36,9 +36,15 @@ class Track:
     ) -> Face:
         """Take in this frame's landmarks."""
         lids = self.lids
-        smooth(self.landmarks, elapsed, 0.0 if self.is_fresh else smoothing, self._memory, self.steady)
+        smooth(
+            self.landmarks.view(np.float64),
+            elapsed,
+            0.0 if self.is_fresh else smoothing,
+            self._memory,
+            self.steady.view(np.float64),
+        )
         self.is_fresh, self._reach = False, LIKE_PLACE + HEAD_SPEED * min(elapsed, 0.25)
-        work_out(self.steady, lids.open_gap, optics, self._figures)
+        work_out(self.steady.view(np.float64), lids.open_gap, optics, self._figures)
         figures = self._figures.tolist()
         shuts, stays = (MID_BLINK, MID_BLINK) if 0 <= time - self._wide_at <= BLINK_FALL else (0.0, STAYS_SHUT)
         right = to_eye(figures, 0, stays if self._right_closed else shuts)
@@ -69,7 +75,7 @@ class Track:
 
     def distance_to(self, landmarks: Landmarks) -> float:
         """Below 1 for a face of like place and size."""
-        x, y, size = self.steady[:ROLL].tolist()
-        other_x, other_y, other_size = landmarks[:ROLL].tolist()
+        x, y, size = place_at(self.steady)[:3]
+        other_x, other_y, other_size = place_at(landmarks)[:3]
         apart = ((x - other_x) ** 2 + (y - other_y) ** 2) ** 0.5 / (self._reach * size)
         return float(apart if 1 / 1.45 < other_size / size < 1.45 else 1 + apart)

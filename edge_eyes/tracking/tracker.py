@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from typing import Any, Literal
 
 from edge_eyes.errors import InputError
-from edge_eyes.methods.cascade.method import SURE
-from edge_eyes.methods.landmarks import ROLL, SCORE, SIZE, Landmarks, is_among
+from edge_eyes.methods.landmarks import Landmarks, is_among, place_at, rescale, score_of
 from edge_eyes.methods.locator import Locator, checked_boxes, least_eye_distance
 from edge_eyes.methods.registry import Model, choose_bundle
 from edge_eyes.methods.signals import EYE_DISTANCE_MM, FIELD_OF_VIEW, check_count, check_range, optics_for
@@ -15,7 +14,7 @@ from edge_eyes.picture import Picture, as_picture
 from edge_eyes.results import Event, Face
 from edge_eyes.runtime.sampling import with_channels
 from edge_eyes.tracking.lids import Lids
-from edge_eyes.tracking.schedule import TAKEOVER_SIZE, SearchSchedule
+from edge_eyes.tracking.schedule import SearchSchedule
 from edge_eyes.tracking.track import Track
 
 ID_KEPT_FOR = 0.5  # seconds
@@ -50,8 +49,7 @@ class Tracker:
         self._eye_distance_mm, self._lid_settings = eye_distance_mm, (perclos_window, eyes_shut_after)
         self._shape = (1, 1)
         self.field_of_view = field_of_view
-        self._use(Locator(choose_bundle(method, model), detector))
-        self._schedule = SearchSchedule(1, 1, 14.0)
+        self._use(Locator(choose_bundle(method, model), detector, live=True))
         self._held: list[Track] = []
         self._lost: list[Track] = []
         self._last_id = 0
@@ -71,7 +69,7 @@ class Tracker:
 
     def use_model(self, model: Model) -> None:
         """Change to another model of the same method, keeping every face. A bad one raises and changes nothing."""
-        self._use(Locator(choose_bundle(self.method, model), self._locator.detector))
+        self._use(Locator(choose_bundle(self.method, model), self._locator.detector, live=True))
 
     def update(
         self, frame: Any, timestamp: float | None = None, *, boxes: Iterable[Iterable[float]] | None = None
@@ -116,6 +114,11 @@ class Tracker:
     def _use(self, locator: Locator) -> None:
         self._locator, self.needs_colour = locator, locator.needs_colour
         self.method, self.model = locator.bundle.method, locator.bundle.version
+        self._plan_search()
+
+    def _plan_search(self) -> None:
+        least = least_eye_distance(*self._shape, self._min_eye_distance)
+        self._schedule = SearchSchedule(self._locator, *self._shape, least)
 
     def _advance(self, now: float, is_untimed: bool) -> float:
         """Let time pass, and return the step that smoothing should take."""
@@ -139,18 +142,18 @@ class Tracker:
     def _resize(self, height: int, width: int) -> None:
         zoom = width / self._shape[1]
         for track in self._held + self._lost:
-            track.landmarks[: SIZE + 1] *= zoom
-            track.steady[: SIZE + 1] *= zoom
+            rescale(track.landmarks, zoom)
+            rescale(track.steady, zoom)
             track.is_fresh = True
         self._shape = (height, width)
         self._optics = optics_for(height, width, self._field_of_view, self._eye_distance_mm)
-        self._schedule = SearchSchedule(height, width, least_eye_distance(height, width, self._min_eye_distance))
+        self._plan_search()
 
     def _follow(self, pixels: Picture, now: float, elapsed: float) -> None:
         kept: list[Track] = []
         cascade = self._locator.cascade
         for track in self._held:
-            track.in_doubt_for = 0.0 if track.landmarks[SCORE] >= SURE else track.in_doubt_for + elapsed
+            track.in_doubt_for = 0.0 if score_of(track.landmarks) >= cascade.sure else track.in_doubt_for + elapsed
             if track.in_doubt_for < LONGEST_DOUBT:
                 is_there = cascade.track(pixels, track.landmarks)
             else:
@@ -164,20 +167,16 @@ class Tracker:
         self._held = kept
 
     def _search(self, pixels: Picture, now: float, elapsed: float) -> None:
-        schedule = self._schedule
-        strips = schedule.strips_for(pixels, self._clock, elapsed)
-        self.state = "searching" if strips else "tracking" if self._held else "idle"
-        if strips:
-            held, room = [track.landmarks for track in self._held], self._max_faces - len(self._held)
-            hints = [track.steady for track in self._lost]
-            self._admit(self._locator.search(pixels, schedule.least_size, room, held, strips, hints), now)
+        held, lost = [track.landmarks for track in self._held], [track.steady for track in self._lost]
+        found = self._schedule.search(pixels, self._clock, elapsed, self._max_faces - len(held), held, lost)
+        self.state = "searching" if found is not None else "tracking" if held else "idle"
+        if found:
+            self._admit(found, now)
 
     def _offer_takeover(self, pixels: Picture, now: float) -> None:
-        smallest = min(self._held, key=lambda track: float(track.landmarks[SIZE]))
-        size, held = smallest.landmarks[SIZE], [track.landmarks for track in self._held]
-        strips = self._schedule.strips_for_takeover(self._clock, size)
-        larger = self._locator.search(pixels, TAKEOVER_SIZE * size, 1, held, strips)
-        if larger and larger[0][SIZE] >= TAKEOVER_SIZE * size:
+        smallest = min(self._held, key=lambda track: place_at(track.landmarks).size)
+        held = [track.landmarks for track in self._held]
+        if larger := self._schedule.search_larger(pixels, self._clock, place_at(smallest.landmarks).size, held):
             self._held.remove(smallest)
             self._let_go(smallest, now)
             self._admit(larger, now)
@@ -213,7 +212,7 @@ class Tracker:
 
 
 def _doubles(track: Track, others: list[Track]) -> bool:
-    return is_among((other.landmarks for other in others), *track.landmarks[:ROLL].tolist())
+    return is_among((other.landmarks for other in others), *place_at(track.landmarks)[:3])
 
 
 def _checked_time(timestamp: Any) -> float:

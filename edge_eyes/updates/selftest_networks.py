@@ -6,8 +6,8 @@ from statistics import median
 
 from edge_eyes.errors import ModelError
 from edge_eyes.methods.cascade.finder import plan_strips
-from edge_eyes.methods.landmarks import LEFT, PUPIL, RIGHT
 from edge_eyes.methods.locator import Locator
+from edge_eyes.methods.signals import LEFT, PUPIL, RIGHT
 from edge_eyes.models.bundle import Bundle
 from edge_eyes.runtime.sampling import with_channels
 from edge_eyes.sources.demo import demo_frame, demo_pupils
@@ -44,7 +44,7 @@ def _left_of_nudges(bundle: Bundle, name: str, seconds: float) -> list[float]:
         return [math.inf] * 8
     landmarks, cascade, nudge = found[0], locator.cascade, NUDGES[name] * math.dist(*pupils)
     cascade.coarse = cascade.fine = getattr(cascade, name)
-    eyes, shares = [landmarks[eye + PUPIL :][:2] for eye in (RIGHT, LEFT)], []
+    eyes, shares = [landmarks.view("f8")[eye + PUPIL :][:2] for eye in (RIGHT, LEFT)], []
     for across, down in [(nudge, 0), (-nudge, 0), (0, nudge), (0, -nudge)]:
         for eye, (x, y) in zip(eyes, pupils, strict=True):
             eye[:] = x + across, y + down

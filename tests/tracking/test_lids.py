@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from edge_eyes.methods import landmarks as fields
+from edge_eyes.methods import signals as fields
 from edge_eyes.methods.geometry import Place
+from edge_eyes.methods.landmarks import landmarks_at
 from edge_eyes.methods.signals import optics_for
 from edge_eyes.tracking.lids import Lids
 from edge_eyes.tracking.track import Track
@@ -14,18 +15,19 @@ OPEN, NARROW, SHUT, HIDDEN = 0.32, 0.17, 0.05, None
 
 class Person:
     def __init__(self, fps=30, window=60.0):
-        landmarks = fields.landmarks_at(Place(160.0, 120.0, 50.0, 0.0))
+        record = landmarks_at(Place(160.0, 120.0, 50.0, 0.0))
+        landmarks = record.view("f8")
         landmarks[fields.YAW :] = 0
         landmarks[fields.RIGHT :][:6], landmarks[fields.LEFT :][:6] = (
             (135, 100, 125, 100, 146, 100),
             (185, 100, 195, 100, 174, 100),
         )
-        self.track, self.fps, self.frames, self.events = Track(1, landmarks, Lids(1, window, 1.5)), fps, 0, []
+        self.track, self.fps, self.frames, self.events = Track(1, record, Lids(1, window, 1.5)), fps, 0, []
 
     def hold(self, gap, seconds, left=...):
         for _ in range(round(seconds * self.fps)):
             for eye, own in ((fields.RIGHT, gap), (fields.LEFT, gap if left is ... else left)):
-                self.track.landmarks[eye + fields.GAP :][:3] = (
+                self.track.landmarks.view("f8")[eye + fields.GAP :][:3] = (
                     (0.2, -6, 0) if own is None else (own, 6, np.clip(60 * (0.14 - own), -12, 6))
                 )
             face = self.track.report(

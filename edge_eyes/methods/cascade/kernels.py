@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from edge_eyes.methods.cascade import layout
 from edge_eyes.methods.geometry import place_of
-from edge_eyes.methods.landmarks import (
+from edge_eyes.methods.signals import (
     GAP,
     INNER,
     LEFT,

@@ -9,7 +9,7 @@ import numpy as np
 from edge_eyes.errors import ModelError
 from edge_eyes.methods.cascade.kernels import look, take_eyes, take_face
 from edge_eyes.methods.cascade.layout import BATCHES, OUTPUTS, PatchSpec, Thresholds
-from edge_eyes.methods.landmarks import SIZE, Landmarks
+from edge_eyes.methods.landmarks import Landmarks
 from edge_eyes.models.bundle import Bundle
 from edge_eyes.picture import Picture
 from edge_eyes.runtime.network import Network
@@ -43,6 +43,7 @@ class Cascade:
         self.thresholds = Thresholds(
             **{name: float(bundle.settings["thresholds"][name]) for name in Thresholds._fields}
         )
+        self.sure = SURE
         self.face, self.coarse, self.fine = (
             Stage(bundle, "face"),
             Stage(bundle, "coarse"),
@@ -69,14 +70,15 @@ class Cascade:
 
     def _score_at(self, pixels: Picture, landmarks: Landmarks, zoom: float) -> float:
         other = landmarks.copy()
-        other[SIZE] *= zoom
+        other["size"] *= zoom
+        other = other.view(np.float64)
         self.face.look(pixels, other)
         self.face.invoke()
         return float(self.face.take(other)[0])
 
     def _align(self, pixels: Picture, landmarks: Landmarks, settled: float) -> float:
         """Move the landmarks onto the face near it, and return the face's score."""
-        face = self.face
+        face, landmarks = self.face, landmarks.view(np.float64)
         for _ in range(MAX_LOOKS):
             face.look(pixels, landmarks)
             face.invoke()
@@ -88,6 +90,7 @@ class Cascade:
 
     def refine(self, pixels: Picture, landmarks: Landmarks) -> None:
         coarse, fine, shut_above = self.coarse, self.fine, self.thresholds.shut
+        landmarks = landmarks.view(np.float64)
         coarse.look(pixels, landmarks)
         coarse.invoke()
         coarse.take(shut_above, False, landmarks)
