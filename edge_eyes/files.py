@@ -1,13 +1,15 @@
-"""Writes that survive a power cut, and folders shared between root and the service's user."""
+"""Writes that survive a power cut, folders shared between root and the service's user, and a muted stderr."""
 
 import fcntl
 import os
 import sys
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 TEMPORARY_SUFFIX = ".tmp"
+_MUTING = threading.RLock()  # descriptors are global to the process
 
 
 def write_whole(path: Path, content: bytes) -> None:
@@ -78,3 +80,15 @@ def as_owner_of(folder: Path) -> Iterator[None]:
             for name in folders + files:
                 with suppress(FileNotFoundError):
                     os.chown(name, owner.st_uid, owner.st_gid, dir_fd=parent, follow_symlinks=False)
+
+
+@contextmanager
+def muted_stderr() -> Iterator[None]:
+    """For C libraries that print their own notices and complaints."""
+    with _MUTING, ExitStack() as stack:
+        with suppress(OSError):  # stderr is closed
+            stderr = os.dup(2)
+            stack.callback(os.close, stderr)
+            stack.callback(os.dup2, stderr, 2)
+            os.dup2(stack.enter_context(Path(os.devnull).open("wb")).fileno(), 2)
+        yield

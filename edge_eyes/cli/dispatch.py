@@ -1,13 +1,20 @@
-"""Runs one command of a program, and turns its failures into one line and an exit code."""
+"""Runs one command of a program, and turns its failures into one line and an exit code.
+
+Every message passes through here, so none can hold a terminal's escapes or repeat an address from the command line.
+"""
 
 import argparse
 import importlib
 import logging
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NoReturn
 
-from edge_eyes.errors import EdgeEyesError
+from edge_eyes.addresses import name_location
+from edge_eyes.errors import EdgeEyesError, describe_os_error, printable
 
 EXTRA_OF_MODULE = {
     "matplotlib": "plot",
@@ -17,18 +24,16 @@ EXTRA_OF_MODULE = {
     "cryptography": "fleet",
     "torch": "train",
     "sklearn": "train",
-    "tqdm": "train",
 }
 
 
 def dispatch(program: str, package: str, commands: Mapping[str, str], argv: Sequence[str] | None) -> int:
     """`commands` maps names to summaries. Each is a module of `package` with `add_arguments` and `main`."""
     words = list(sys.argv[1:] if argv is None else argv)
-    logging.basicConfig(format=f"{program}: %(message)s")
-    for name in ("edge_eyes", package.partition(".")[0]):
-        logging.getLogger(name).setLevel(logging.INFO)
+    safe = partial(_safe, words)
+    _log_to_stderr(program, package, safe)
     try:
-        return _run(program, package, commands, words)
+        return _run(_parser(program, safe), package, commands, words)
     except BrokenPipeError:
         # Python flushes stdout once more as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -43,13 +48,12 @@ def dispatch(program: str, package: str, commands: Mapping[str, str], argv: Sequ
     except EdgeEyesError as error:
         cause = str(error)
     except OSError as error:
-        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-    print(f"{program}: {cause}", file=sys.stderr)
+        cause = describe_os_error(error)
+    print(f"{program}: {safe(cause)}", file=sys.stderr)
     return 1
 
 
-def _run(program: str, package: str, commands: Mapping[str, str], words: list[str]) -> int:
-    parser = argparse.ArgumentParser(prog=program)
+def _run(parser: argparse.ArgumentParser, package: str, commands: Mapping[str, str], words: list[str]) -> int:
     parser.add_argument("--version", action=_PrintVersion, nargs=0, help="show the software's version and exit")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in commands.items():
@@ -60,6 +64,36 @@ def _run(program: str, package: str, commands: Mapping[str, str], words: list[st
             subparser.set_defaults(main=module.main, parser=subparser, words=words[1:])
     arguments = parser.parse_args(words)
     return int(arguments.main(arguments))
+
+
+def _safe(words: list[str], message: str) -> str:
+    """The message with each address among `words` named by its host alone, however it was quoted."""
+    values = [word.partition("=")[2] if word.startswith("--") and "=" in word else word for word in words]
+    for value in sorted(values, key=len, reverse=True):
+        if (name := name_location(value)) != value:
+            for spelling in {repr(value)[1:-1], value, str(Path(value))}:
+                message = message if spelling in name else message.replace(spelling, name)
+    return printable(message)
+
+
+def _parser(program: str, safe: Callable[[str], str]) -> argparse.ArgumentParser:
+    class Parser(argparse.ArgumentParser):  # a class, since subcommands' parsers are made from it too
+        def error(self, message: str) -> NoReturn:
+            super().error(safe(message))
+
+    return Parser(prog=program)
+
+
+def _log_to_stderr(program: str, package: str, safe: Callable[[str], str]) -> None:
+    class Formatter(logging.Formatter):
+        def formatMessage(self, record: logging.LogRecord) -> str:
+            return f"{program}: {safe(record.message)}"
+
+    handler = logging.StreamHandler()
+    handler.setFormatter(Formatter())
+    logging.basicConfig(handlers=[handler])
+    for name in ("edge_eyes", package.partition(".")[0]):
+        logging.getLogger(name).setLevel(logging.INFO)
 
 
 class _PrintVersion(argparse.Action):
