@@ -6,6 +6,7 @@ from edge_eyes.cli.dispatch import dispatch
 
 COMMANDS = {
     "label": "label a folder of pictures with MediaPipe",
+    "render": "draw 3D heads with exact labels, as a labelled folder",
     "train": "train or fine-tune the cascade's networks",
     "quantize": "calibrate trained networks to int8 and write a model bundle",
     "train-dct-mlp": "train the DCT-MLP paper's networks and write a model bundle",

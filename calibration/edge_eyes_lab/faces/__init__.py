@@ -1,0 +1,1 @@
+"""Labelled faces, and the scenes that training makes of them."""
