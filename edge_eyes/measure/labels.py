@@ -4,6 +4,7 @@ import csv
 import math
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,17 @@ from numpy.typing import NDArray
 from edge_eyes.errors import InputError
 
 PUPIL_COLUMNS = ("right_x", "right_y", "left_x", "left_y")
-_NUMERIC_COLUMN = re.compile(r".*_(x|y|blink)|faces|closed|yaw|pitch|doubt")
+# A set with one of these needs no pupils.
+SIGNAL_COLUMNS = {
+    *("faces", "closed", "shut_eyes", "hidden", "yawn", "mouth_open"),
+    *("yaw", "pitch", "gaze_yaw", "gaze_pitch", "box_width"),
+}
+_FLAG_COLUMN = re.compile(r"faces|closed|hidden|yawn|glasses|masked|rendered|(right|left)_(shut|hidden)")
+_NUMERIC_COLUMN = re.compile(
+    rf"{_FLAG_COLUMN.pattern}|{'|'.join(SIGNAL_COLUMNS)}|.*_(x|y|blink)|(gaze_)?doubt|jaw|(lip|right|left)_gap|box_height"
+)
+_TRUTH_VALUES = {"true": 1.0, "false": 0.0}
+_COUNTS = {"closed": (0, 1), "yawn": (0, 1), "shut_eyes": (0, 1, 2)}
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _PICTURE_SUFFIXES = {".pgm", ".ppm", ".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff"}
 _PUPILS_IN_MARKUP = {68: [31, 36], 20: [0, 1]}  # FG-NET's, and its markup of BioID
@@ -130,23 +141,26 @@ def _uses_decimal_comma(cells: list[str]) -> bool:
 def _number(cell: str, decimal_comma: bool, path: Path, line: int, column: str) -> float:
     if not cell:
         return math.nan
-    try:
-        if math.isfinite(value := float(cell.replace(",", ".") if decimal_comma else cell)):
+    is_flag = _FLAG_COLUMN.fullmatch(column)
+    if is_flag and cell.lower() in _TRUTH_VALUES:
+        return _TRUTH_VALUES[cell.lower()]
+    with suppress(ValueError):
+        value = float(cell.replace(",", ".") if decimal_comma else cell)
+        if math.isfinite(value) and value in _COUNTS.get(column, [value]):
             return value
-    except ValueError:
-        pass
-    raise InputError(f"{path}, line {line}: {column} is {cell!r}, not a plain number such as 1234.5")
+    wanted = "1, 0, TRUE or FALSE" if is_flag else "0, 1 or 2" if column in _COUNTS else "a plain number such as 1234.5"
+    raise InputError(f"{path}, line {line}: {column} is {cell!r}, not {wanted}")
 
 
 def _check_pupils(labels: Labels, path: Path, lines: list[int]) -> None:
     absent = [name for name in PUPIL_COLUMNS if name not in labels.numbers]
-    if len(absent) == len(PUPIL_COLUMNS) and labels.numbers.keys() & {"faces", "closed"}:
+    if len(absent) == len(PUPIL_COLUMNS) and labels.numbers.keys() & SIGNAL_COLUMNS:
         return
     if absent:
         raise InputError(f"{path} has no column {', '.join(absent)}")
     pupils = labels.pupils()
     excused = np.zeros(len(labels), bool)
-    for name, value in (("faces", 0), ("closed", 1)):
+    for name, value in (("faces", 0), ("closed", 1), ("shut_eyes", 2), ("hidden", 1)):
         if name in labels.numbers:
             excused |= (labels.numbers[name] == value) & np.isnan(pupils).all(axis=(1, 2))
     for faulty, fault in (

@@ -30,6 +30,20 @@ def eye_errors(found: ArrayLike, truth: ArrayLike) -> NDArray[np.float64]:
     return np.where(np.isnan(errors), np.inf, errors)
 
 
+def gaze_of(face: Face | None) -> Point:
+    """Yaw and pitch; NaN where there is none."""
+    if face is None or face.gaze_yaw is None or face.gaze_pitch is None:
+        return np.nan, np.nan
+    return face.gaze_yaw, face.gaze_pitch
+
+
+def angles_between(first: ArrayLike, second: ArrayLike) -> NDArray[np.float64]:
+    """Degrees between directions, each (..., yaw and pitch) in degrees -> (...)"""
+    (yaw, pitch), (other_yaw, other_pitch) = (np.moveaxis(np.radians(angles), -1, 0) for angles in (first, second))
+    cosine = np.sin(pitch) * np.sin(other_pitch) + np.cos(pitch) * np.cos(other_pitch) * np.cos(yaw - other_yaw)
+    return np.asarray(np.degrees(np.arccos(np.clip(cosine, -1, 1))))
+
+
 def nearest_face(faces: Sequence[Face], truth: ArrayLike) -> Face | None:
     return min(faces, key=lambda face: float(eye_errors(pupils_of(face), truth)), default=None)
 
