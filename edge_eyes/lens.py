@@ -7,7 +7,7 @@ from typing import NamedTuple
 class Lens(NamedTuple):
     """A ray `angle` radians off the axis lands `focal_length * tan(k * angle) / k` pixels from the picture's centre.
 
-    k is `1 - distortion`, so a distortion of 0 is a pinhole, 0.5 a stereographic fisheye, and near 1 an equidistant one.
+    k is `1 - distortion`, so 0 is a pinhole, 0.5 a stereographic fisheye, and near 1 an equidistant one.
     """
 
     field_of_view: float = 62.2  # degrees across the picture; a Camera Module 2's

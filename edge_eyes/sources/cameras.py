@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from edge_eyes.addresses import looks_like_address, name_address
 from edge_eyes.errors import InputError
 from edge_eyes.sources import ribbon, webcam
 from edge_eyes.sources.base import Capture, Device, Source
@@ -17,30 +18,40 @@ class Camera(NamedTuple):
 
 
 def list_cameras() -> list[Camera]:
-    ribbons = [Camera(name, address, True) for name, address in ribbon.list_ribbon_cameras()]
-    return ribbons + [Camera(name, address, False) for name, address in webcam.list_webcams()]
+    """The cameras that are attached now, in the order of their numbers."""
+    ribbons = ribbon.list_ribbon_cameras() if may_have_ribbon_camera() else []
+    return [Camera(*found, True) for found in ribbons] + [Camera(*found, False) for found in webcam.list_webcams()]
 
 
-def open_device(camera: Camera, capture: Capture) -> Device:
-    return (ribbon.RibbonCamera if camera.is_ribbon else webcam.Webcam)(camera.address, capture)
+def may_have_ribbon_camera() -> bool:
+    """False where the kernel shows a webcam and no image sensor, which spares picamera2's memory and start-up."""
+    return any(webcam.SYSFS.glob("v4l-subdev*")) or not webcam.list_webcams()
 
 
 def open_camera(choice: int | str | os.PathLike[str], capture: Capture) -> Source:
-    """`choice` is a number from `list_cameras`, or a V4L2 device's path."""
+    """`choice` is a number from `list_cameras`, or a V4L2 device's path. The source has its `lens` by the first frame.
+
+    Raises InputError for an address or a missing tuning file. A camera's own faults come with its frames.
+    """
     text = str(choice)
+    if looks_like_address(text) and not os.path.lexists(text) and not text.startswith("/dev/"):
+        raise InputError(f"{name_address(text)} is no camera of this computer: a stream goes in --video (`video =`)")
     camera = None if text.isdecimal() else Camera(text, text, False)
-    if camera is None:
+    if camera is None and may_have_ribbon_camera():
         ribbon.prepare(capture.tuning_file)
 
     def connect() -> Device:
         nonlocal camera
         # Numbers shift when a camera goes, so after the first success only that same camera will do.
         found = camera or _numbered(int(text))
-        device = open_device(found, capture)
-        camera = found
+        device = (
+            ribbon.RibbonCamera(found.address, capture) if found.is_ribbon else webcam.Webcam(found.address, capture)
+        )
+        camera, source.lens = found, device.lens
         return device
 
-    return LiveSource(connect, capture)
+    source = LiveSource(connect, capture)
+    return source
 
 
 def why_no_camera() -> str:

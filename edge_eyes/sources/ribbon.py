@@ -10,13 +10,15 @@ from typing import Any
 
 from edge_eyes.errors import InputError
 from edge_eyes.picture import Picture
-from edge_eyes.sources.base import USUAL_FPS, Capture, Size
+from edge_eyes.sources.base import USUAL_FPS, Capture
 from edge_eyes.sources.live import SettingError
+from edge_eyes.sources.sensors import binned_sizes, lens_of
 from edge_eyes.sources.webcam import BUSY
 
 MAX_EXPOSURE_US = 33_333  # what 30 frames a second allow; slower frames would let faces blur
 _SLOWEST_FPS = 1.0  # a new rate takes several frames to reach the sensor
 _SHORT_EXPOSURES = 1  # libcamera's AeExposureModeEnum.Short
+_CONTINUOUS_FOCUS = 2  # libcamera's AfModeEnum.Continuous
 _EXPOSURE_CONTROLS = {"ExposureTime", "AnalogueGain", "AeExposureMode", "AeEnable"}  # with these, the user decides
 _TUNING_FOLDER = Path("/usr/share/libcamera/ipa/rpi")
 _TUNING_VARIABLE = "LIBCAMERA_RPI_TUNING_FILE"
@@ -64,22 +66,18 @@ def _is_usb(camera_id: str) -> bool:
     return "/usb" in camera_id or camera_id.startswith("\\_SB_")  # a device-tree path, or a PC's ACPI path
 
 
-def full_view_mode(modes: list[dict[str, Any]], size: Size, fps: float) -> dict[str, Any] | None:
-    """The cheapest sensor mode that sees everything. Left alone, libcamera picks a cropped one for small pictures."""
-    modes = [mode for mode in modes if "crop_limits" in mode]
-    if not modes:
-        return None
-    tallest = max(mode["crop_limits"][3] for mode in modes)
-
-    def cost(mode: dict[str, Any]) -> tuple[bool, bool, int, int]:
-        width, height = mode["size"]
-        return width < size[0] or height < size[1], mode["fps"] < 0.95 * fps, width * height, -mode["bit_depth"]
-
-    return min((mode for mode in modes if mode["crop_limits"][3] >= 0.98 * tallest), key=cost)
+def _first_cause(error: BaseException) -> BaseException:
+    """picamera2 wraps libcamera's error, and names it as the cause only from 0.3.35, which Bookworm lacks."""
+    while earlier := error.__cause__ or error.__context__:
+        error = earlier
+    return error
 
 
 class RibbonCamera:
+    """One camera, started. Opening it raises InputError, or SettingError for a control that it refuses."""
+
     patience = 2.0
+    is_prompt = True
 
     def __init__(self, camera_id: str, capture: Capture) -> None:
         self._picamera2 = load_picamera2()
@@ -88,11 +86,13 @@ class RibbonCamera:
         self._request: Any = None
         self._capped = False
         self._frame_seconds = 0.0
-        self._wait = 0.0
         try:
             self._start(capture)
+            # libcamera drops frames until exposure settles. Only a frame tells the crop that is really used.
+            crop = self._next_request(5 + 10 * self._frame_seconds).get("ScalerCrop")
+            self.lens = lens_of(self._camera.camera_properties.get("Model", ""), crop and crop[2])
         except BaseException:
-            self._camera.close()
+            self.close()
             raise
 
     def _acquire(self, camera_id: str) -> Any:
@@ -106,32 +106,43 @@ class RibbonCamera:
         except (RuntimeError, IndexError) as error:
             with contextlib.suppress(AttributeError):
                 os.close(camera.notifyme_w)  # picamera2 leaks this on each failure, and a service retries for ever
-            cause = str(error.__cause__ or error)
+            cause = str(_first_cause(error))
             reason = BUSY if "busy" in cause.lower() else f"cannot be opened ({cause}): run `edge-eyes doctor`"
             raise InputError(f"the ribbon camera {reason}") from None
         return camera
 
     def _start(self, capture: Capture) -> None:
+        self._configure_full_view(capture)
+        self._size = self._camera.camera_configuration()["main"]["size"]
+        self.set_fps(capture.fps)
+        if "LensPosition" not in self._own_controls:
+            self._suggest(AfMode=_CONTINUOUS_FOCUS)  # or a Module 3 stays at 1 m
+        self._set_own_controls(capture.controls)
+        self._camera.start()
+
+    def _configure_full_view(self, capture: Capture) -> None:
+        """Take the cheapest sensor mode that sees everything. Left alone, small pictures get a cropped one.
+
+        picamera2's `sensor_modes` would tell, but it allocates raw buffers for each mode, more than a Zero 2 W has.
+        """
         import libcamera
 
-        camera = self._camera
-        mode = full_view_mode(camera.sensor_modes, capture.size, capture.fps or USUAL_FPS)  # reading it reconfigures
+        camera, resolution = self._camera, self._camera.sensor_resolution
         width, height = (side + side % 2 for side in capture.size)
-        # The ISP crops the mode's view to the picture's shape, so pixels stay square.
-        configuration = camera.create_video_configuration(
-            main={"size": (width, height), "format": "RGB888" if capture.colour else "YUV420"},  # RGB888 is B, G, R
-            sensor={"output_size": mode["size"], "bit_depth": mode["bit_depth"]} if mode else {},
-            raw=None,
-            colour_space=libcamera.ColorSpace.Sycc(),  # full range
-            buffer_count=5,  # one being tracked, one waiting, three for the sensor
-            queue=False,
-        )
-        camera.configure(configuration)
-        self._size = camera.camera_configuration()["main"]["size"]
-        self.set_fps(capture.fps)
-        self._set_own_controls(capture.controls)
-        camera.start()
-        self._wait = 5 + 10 * self._frame_seconds  # libcamera drops frames until exposure settles
+        for sensor_size in binned_sizes(resolution, capture.size):
+            # The ISP crops the mode's view to the picture's shape, so pixels stay square.
+            configuration = camera.create_video_configuration(
+                main={"size": (width, height), "format": "RGB888" if capture.colour else "YUV420"},  # RGB888 is B, G, R
+                sensor={"output_size": sensor_size},  # picamera2 takes the nearest mode
+                raw=None,
+                colour_space=libcamera.ColorSpace.Sycc(),  # full range
+                buffer_count=5,  # one being tracked, one waiting, three for the sensor
+                queue=True,  # keeps the newest frame, so that a caller who is late need not wait for the next
+            )
+            camera.configure(configuration)
+            crops = camera.camera_controls.get("ScalerCrop")  # the least, the largest and the usual one
+            if crops is None or crops[1][3] >= 0.98 * resolution[1]:
+                return
 
     def _set_own_controls(self, controls: Mapping[str, Any]) -> None:
         known = [*self._camera.camera_controls, "FrameRate"]
@@ -161,15 +172,18 @@ class RibbonCamera:
             self._suggest(AeExposureMode=_SHORT_EXPOSURES)
 
     def grab(self) -> float:
-        self._drop_request()
-        try:
-            self._request = self._camera.capture_request(wait=max(self._wait, self.patience))
-        except TimeoutError:
-            raise InputError("the ribbon camera gives no frames: power off and reseat its cable") from None
-        self._wait = 0.0
-        metadata = self._request.get_metadata()
+        metadata = self._next_request(self.patience)
         self._cap_exposure(metadata.get("ExposureTime", 0), metadata.get("AnalogueGain", 1.0))
         return float(metadata["SensorTimestamp"] / 1e9)
+
+    def _next_request(self, seconds: float) -> Any:
+        """Hold the next frame, and give its metadata."""
+        self._drop_request()
+        try:
+            self._request = self._camera.capture_request(wait=seconds)
+        except TimeoutError:
+            raise InputError("the ribbon camera gives no frames: power off and reseat its cable") from None
+        return self._request.get_metadata()
 
     def _cap_exposure(self, exposure_us: int, gain: float) -> None:
         """libcamera has no upper limit to set, so in dim light fix the exposure and let the gain follow the light."""

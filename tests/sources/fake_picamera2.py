@@ -1,4 +1,4 @@
-"""The parts of picamera2 that libcamera's virtual camera cannot exercise: sensor modes, row padding and exposure."""
+"""The parts of picamera2 that libcamera's virtual camera cannot exercise: sensor modes, crops, padding and exposure."""
 
 import os
 import time
@@ -9,50 +9,70 @@ import numpy as np
 
 from edge_eyes.sources.demo import demo_frame
 
-
-def mode(size, crop, fps, bit_depth=10):
-    return {"size": size, "crop_limits": crop, "fps": fps, "bit_depth": bit_depth}
-
-
-IMX219 = [
-    mode((640, 480), (1000, 752, 1280, 960), 103.3),
-    mode((1640, 1232), (0, 0, 3280, 2464), 41.9),
-    mode((1920, 1080), (680, 692, 1920, 1080), 47.6),
-    mode((3280, 2464), (0, 0, 3280, 2464), 21.2),
-    mode((1640, 1232), (0, 0, 3280, 2464), 83.7, 8),
-]
-IMX708 = [
-    mode((1536, 864), (768, 432, 3072, 1728), 120.1),
-    mode((2304, 1296), (0, 0, 4608, 2592), 56.0),
-    mode((4608, 2592), (0, 0, 4608, 2592), 14.4),
-]
+# Each sensor's modes: the size, and the part of the sensor that it reads.
+OV5647 = {(640, 480): (2560, 1920), (1296, 972): (2592, 1944), (1920, 1080): (1928, 1080), (2592, 1944): (2592, 1944)}
+IMX219 = {(640, 480): (1280, 960), (1640, 1232): (3280, 2464), (1920, 1080): (1920, 1080), (3280, 2464): (3280, 2464)}
+IMX708 = {(1536, 864): (3072, 1728), (2304, 1296): (4608, 2592), (4608, 2592): (4608, 2592)}
+SENSORS = {
+    "ov5647": OV5647,
+    "imx219": IMX219,
+    "imx290": {(1280, 720): (1280, 720), (1920, 1080): (1920, 1080)},
+    "imx477": {(2028, 1080): (4056, 2160), (2028, 1520): (4056, 3040), (4056, 3040): (4056, 3040)},
+    "imx500": {(2028, 1520): (4056, 3040), (4056, 3040): (4056, 3040)},
+    "imx708": IMX708,
+    "imx708_wide": IMX708,
+    "imx708_wide_noir": IMX708,
+}
+CONTROLS = ["FrameDurationLimits", "AeExposureMode", "ExposureTime", "ExposureValue", "ScalerCrop"]
 STRIDE = 384
+
+
+def distance(asked, mode):
+    """By picamera2's rule, a mode that is too small counts eight times as much as one that is too large."""
+    misses = [asked[0] - mode[0], asked[1] - mode[1], 1500 * (asked[0] / asked[1] - mode[0] / mode[1])]
+    return sum(2 * miss if miss > 0 else -miss / 4 for miss in misses)
 
 
 class Picamera2:
     platform = SimpleNamespace(name="VC4")
-    sensor_modes = IMX219
-    camera_controls = dict.fromkeys(["FrameDurationLimits", "AeExposureMode", "ExposureTime", "ExposureValue"])
     scene: SimpleNamespace  # what the test sets and sees
 
     @classmethod
     def global_camera_info(cls):
         cls.scene.tuning_when_listed = os.environ.get("LIBCAMERA_RPI_TUNING_FILE")
-        return [{"Model": "imx219", "Id": "/base/i2c@1/imx219@10"}, {"Model": "C270", "Id": "/base/usb@0,0-1.1"}]
+        return [{"Model": cls.scene.model, "Id": "/base/i2c@1/sensor@10"}, {"Model": "C270", "Id": "/base/usb@0,0-1.1"}]
 
     def __init__(self, camera_num, tuning):
         self.notifyme_w = os.open(os.devnull, os.O_WRONLY)
-        if self.scene.busy:
-            cause = RuntimeError("Failed to acquire camera: Device or resource busy")
-            raise RuntimeError("Camera __init__ sequence did not complete.") from cause
+        try:
+            if self.scene.busy:
+                raise RuntimeError("Failed to acquire camera: Device or resource busy")
+        except RuntimeError as error:
+            if self.scene.release == "bookworm":
+                raise RuntimeError("Camera __init__ sequence did not complete.")  # noqa: B904
+            raise RuntimeError("Camera __init__ sequence did not complete.") from error
+        self.modes = SENSORS[self.scene.model]
+        self.sensor_resolution = max(self.modes)
+        self.camera_properties = {"Model": self.scene.model}
+        self.camera_controls = dict.fromkeys(CONTROLS + ["AfMode", "LensPosition"] * (self.modes is IMX708))
         self.controls, self.held, self.stamp, self.timed_out, self.closed = {}, 0, 5e12, False, False
         self.scene.cameras.append(self)
+
+    @property
+    def sensor_modes(self):
+        raise OSError(12, "Cannot allocate memory")  # as on a Zero 2 W
 
     def create_video_configuration(self, **configuration):
         return configuration
 
     def configure(self, configuration):
-        self.configuration = configuration
+        assert configuration["raw"] is None  # or it would allocate raw buffers
+        self.configuration, self.controls = configuration, {}
+        self.mode = min(self.modes, key=lambda mode: distance(configuration["sensor"]["output_size"], mode))
+        (across, down), (width, height) = self.modes[self.mode], configuration["main"]["size"]
+        scale = min(across / width, down / height)
+        self.crop = (0, 0, int(width * scale), int(height * scale))
+        self.camera_controls["ScalerCrop"] = ((0, 0, 64, 64), (0, 0, across, down), self.crop)
 
     def camera_configuration(self):
         return self.configuration
@@ -79,6 +99,7 @@ class Picamera2:
         self.held += 1
         self.metadata = metadata = {
             "SensorTimestamp": self.stamp,
+            "ScalerCrop": self.controls.get("ScalerCrop", self.crop),
             "ExposureTime": exposure,
             "AnalogueGain": max(1, self.scene.darkness / exposure),
         }

@@ -1,7 +1,9 @@
 import math
 import os
 import sys
+import time
 from types import SimpleNamespace
+from unittest import mock
 
 import fake_picamera2
 import numpy as np
@@ -17,7 +19,9 @@ from edge_eyes.sources.demo import demo_pupils
 @pytest.fixture(autouse=True)
 def scene(monkeypatch, tmp_path, quick_retries):
     """A Pi with an IMX219. `darkness` is the exposure in microseconds that it needs at a gain of 1."""
-    scene = SimpleNamespace(cameras=[], busy=False, loose_cable=False, darkness=10_000)
+    scene = SimpleNamespace(
+        cameras=[], model="imx219", release="trixie", busy=False, loose_cable=False, darkness=10_000
+    )
     monkeypatch.setattr(fake_picamera2.Picamera2, "scene", scene, raising=False)
     monkeypatch.setitem(sys.modules, "picamera2", fake_picamera2)
     monkeypatch.setitem(sys.modules, "libcamera", SimpleNamespace(ColorSpace=SimpleNamespace(Sycc=lambda: "sYCC")))
@@ -28,7 +32,7 @@ def scene(monkeypatch, tmp_path, quick_retries):
 
 
 def test_ribbon_cameras_come_first_and_only_real_webcams_follow(tmp_path):
-    (tmp_path / "class").mkdir()
+    (tmp_path / "class/v4l-subdev0").mkdir(parents=True)
     nodes = {0: ("unicam", 0), 2: ("usb1/1-1", 0), 3: ("usb1/1-1", 1), 10: ("usb1/1-2", 0), 14: ("bcm2835-isp", 0)}
     for number, (parent, index) in nodes.items():
         node = tmp_path / "devices" / parent / f"video{number}"
@@ -39,23 +43,97 @@ def test_ribbon_cameras_come_first_and_only_real_webcams_follow(tmp_path):
     steady = tmp_path / "dev/v4l/by-id/usb-C270-video-index0"
     steady.parent.mkdir(parents=True)
     steady.symlink_to("../../video2")
-    addresses = ["/base/i2c@1/imx219@10", str(steady), str(tmp_path / "dev/video10")]
+    addresses = ["/base/i2c@1/sensor@10", str(steady), str(tmp_path / "dev/video10")]
     assert [camera.address for camera in list_cameras()] == addresses
     with pytest.raises(InputError, match=r"no camera 3: choose 0 \(imx219\), 1"):
         next(watch(camera=3))
 
 
+def test_a_webcam_alone_is_found_without_picamera2(scene, tmp_path):
+    node = tmp_path / "devices/usb1/1-1/video0"
+    node.mkdir(parents=True)
+    (node / "name").write_text("C270\n")
+    (node / "index").write_text("0\n")
+    (tmp_path / "class").mkdir()
+    (tmp_path / "class/video0").symlink_to(node)
+    del sys.modules["picamera2"]
+    asked = []
+    spy = SimpleNamespace(find_spec=lambda name, *_: asked.append(name))
+    with mock.patch.object(sys, "meta_path", [spy, *sys.meta_path]), pytest.raises(InputError, match="dev/video0"):
+        next(watch(camera=0))
+    assert "picamera2" not in asked
+
+
+def opened(**capture):
+    camera = ribbon.RibbonCamera("/base/i2c@1/sensor@10", Capture(**capture))
+    camera.close()
+    return camera
+
+
 @pytest.mark.parametrize(
-    ("modes", "size", "chosen"),
+    ("model", "size", "chosen"),
     [
-        (fake_picamera2.IMX219, (320, 240), (1640, 1232)),
-        (fake_picamera2.IMX219, (1920, 1440), (3280, 2464)),
-        (fake_picamera2.IMX708, (320, 240), (2304, 1296)),
+        ("ov5647", (320, 240), (640, 480)),
+        ("ov5647", (1280, 720), (1296, 972)),
+        ("imx219", (320, 240), (1640, 1232)),
+        ("imx219", (1920, 1440), (3280, 2464)),
+        ("imx290", (320, 240), (1920, 1080)),
+        ("imx477", (320, 240), (2028, 1520)),
+        ("imx708", (320, 240), (2304, 1296)),
     ],
 )
-def test_the_sensor_mode_sees_the_full_height(modes, size, chosen):
-    mode = ribbon.full_view_mode(modes, size, 30)
-    assert (mode["size"], mode["bit_depth"]) == (chosen, 10)
+def test_the_sensor_mode_is_the_cheapest_that_sees_the_full_height(scene, model, size, chosen):
+    scene.model = model
+    opened(size=size)
+    assert scene.cameras[0].mode == chosen
+
+
+@pytest.mark.parametrize(
+    ("model", "capture", "degrees"),
+    [
+        ("ov5647", {}, 53),
+        ("imx219", {}, 62.2),
+        ("imx219", {"controls": {"ScalerCrop": [820, 616, 1640, 1232]}}, 33.6),
+        ("imx500", {}, 66.5),
+        ("imx708", {}, 53),
+        ("imx708", {"size": (640, 360)}, 67.2),
+        ("imx708_wide", {}, 84),
+        ("imx708_wide_noir", {"size": (640, 360)}, 102),
+        ("imx708_wide", {"size": (240, 240)}, 67),  # as wide as the sensor is high
+    ],
+)
+def test_the_angle_comes_from_the_module_and_the_crop_in_use(scene, model, capture, degrees):
+    scene.model = model
+    lens = opened(**capture).lens
+    assert lens.field_of_view == pytest.approx(degrees, abs=0.2) and not lens.is_guess
+
+
+def test_a_camera_that_takes_any_lens_gives_a_guess(scene):
+    scene.model = "imx477"
+    with open_camera(0, Capture()) as source:
+        next(source.frames())
+        assert source.lens.is_guess
+
+
+@pytest.mark.parametrize(("controls", "mode"), [({}, 2), ({"AfMode": 1}, 1), ({"LensPosition": 2.0}, None)])
+def test_a_module_3_keeps_focusing_unless_the_user_sets_its_focus(scene, controls, mode):
+    scene.model = "imx708"
+    opened(controls=controls)
+    assert scene.cameras[0].controls.get("AfMode") == mode
+
+
+def test_a_loose_cable_at_the_start_frees_the_camera(scene):
+    scene.loose_cable = True
+    with pytest.raises(InputError, match="reseat"):
+        opened()
+    assert scene.cameras[0].closed
+
+
+@pytest.mark.parametrize("address", ["rtsp://admin:SECRET@cam/1", " rtsp:/admin:SECRET@cam", "cam/?pwd=SECRET"])
+def test_a_stream_given_as_a_camera_is_refused_without_its_password(address):
+    with pytest.raises(InputError, match="--video") as refusal:
+        next(watch(camera=address, wait_for_camera=True))
+    assert "SECRET" not in str(refusal.value)
 
 
 def test_the_y_plane_comes_uncopied_and_without_its_padding(scene):
@@ -63,10 +141,11 @@ def test_the_y_plane_comes_uncopied_and_without_its_padding(scene):
         picture, _ = next(source.frames())
         (camera,) = scene.cameras
         assert picture.shape == (240, 320) and np.shares_memory(picture, camera.buffer)
-    source._readers[0].join(30)
+    deadline = time.monotonic() + 30
+    while not camera.closed and time.monotonic() < deadline:
+        time.sleep(0.01)
     assert camera.closed and camera.held == 0
-    assert camera.configuration["sensor"]["output_size"] == (1640, 1232)
-    assert camera.configuration["colour_space"] == "sYCC" and not camera.configuration["queue"]
+    assert camera.configuration["colour_space"] == "sYCC"
 
 
 def test_fps_slows_the_sensor_and_times_are_the_sensors(scene):
@@ -77,7 +156,7 @@ def test_fps_slows_the_sensor_and_times_are_the_sensors(scene):
 
 
 def test_exposure_is_capped_in_the_dark_and_freed_in_the_light(scene):
-    camera = ribbon.RibbonCamera("/base/i2c@1/imx219@10", Capture(fps=5))
+    camera = ribbon.RibbonCamera("/base/i2c@1/sensor@10", Capture(fps=5))
     for scene.darkness, exposure in ((400_000, 33_333), (60_000, 33_333), (5_000, 5_000)):
         camera.grab()
         camera.grab()
@@ -96,11 +175,12 @@ def test_a_loose_cable_is_reported_and_the_camera_reopened(scene):
     assert scene.cameras[0].closed
 
 
-def test_a_busy_camera_names_the_remedy_and_leaks_nothing(scene):
-    scene.busy, before = True, len(os.listdir("/dev/fd"))  # noqa: PTH208
+@pytest.mark.parametrize("release", ["bookworm", "trixie"])
+def test_a_busy_camera_names_the_remedy_and_leaks_nothing(scene, release):
+    scene.release, scene.busy, before = release, True, len(os.listdir("/dev/fd"))  # noqa: PTH208
     for _ in range(20):
         with pytest.raises(InputError, match=r"busy.*systemctl stop"):
-            ribbon.RibbonCamera("/base/i2c@1/imx219@10", Capture())
+            ribbon.RibbonCamera("/base/i2c@1/sensor@10", Capture())
     assert len(os.listdir("/dev/fd")) < before + 10  # noqa: PTH208
 
 
