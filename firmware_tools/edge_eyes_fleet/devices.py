@@ -3,7 +3,7 @@
 import json
 import queue
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -18,7 +18,9 @@ from edge_eyes.sinks.mqtt.discovery import discovery
 
 ANSWER_SECONDS = 10.0
 MISSED_REPORTS = 3
-RETAINED = ("presence", "health")
+REPORTS = ("presence", "health")
+RETAINED = (*REPORTS, "attention")
+REMOVAL_SECONDS = 1.0  # for Home Assistant to drop a device's entities
 
 
 @dataclass
@@ -51,12 +53,13 @@ class Device:
         if self.health is None:
             return faults
         if self.health["camera"] != "ok" or self.presence == "no_camera":
-            faults.append("blind: no camera")
+            faults.append(f"blind: {self.health.get('camera_problem') or 'no camera'}")
         if barred := self.health["rolled_back"]:
             faults.append(f"rolled back from {barred.get('version')}: {barred.get('cause')}")
         check = self.health["last_check"] or {}
         if check.get("result") in ("failed", "barred"):
             faults.append(f"failing to update: {check.get('cause')}")
+        faults += [f"failing to write: {problem}" for problem in self.health["output_problems"]]
         return faults + [f"damaged model: {problem}" for problem in self.health["problems"]]
 
 
@@ -69,6 +72,7 @@ def _checked(health: dict[str, Any]) -> dict[str, Any]:
         "rolled_back": health["rolled_back"] and dict(health["rolled_back"]),
         "last_check": health["last_check"] and dict(health["last_check"]),
         "problems": list(health["problems"]),
+        "output_problems": list(health.get("output_problems", ())),  # release 1.0.0 sends none
     }
 
 
@@ -93,7 +97,7 @@ def list_devices(broker: Broker, quiet_seconds: float = 1.0) -> list[Device]:
 
     with _session(broker) as (client, answered):
         client.on_message = lambda _, __, message: inbox.put(message)
-        client.subscribe([(f"{broker.prefix}/+/{name}", 0) for name in RETAINED])
+        client.subscribe([(f"{broker.prefix}/+/{name}", 0) for name in REPORTS])
         answered()
         listen(quiet_seconds)
         if doubtful():  # it may be alive with a wrong clock: a Pi has no battery for it
@@ -104,13 +108,19 @@ def list_devices(broker: Broker, quiet_seconds: float = 1.0) -> list[Device]:
     return sorted(devices.values(), key=lambda device: device.id)
 
 
-def forget(broker: Broker, ids: Iterable[str]) -> None:
+def forget(broker: Broker, ids: Collection[str]) -> None:
     """Clear all that retired devices left on the broker, which also takes them out of Home Assistant."""
     with _session(broker) as (client, answered):
-        for device in ids:
-            for topic in (*(broker.topic(device, name) for name in RETAINED), *discovery(broker, device)):
+
+        def clear(topics: Iterable[str]) -> None:
+            for topic in topics:
                 client.publish(topic, None, qos=1, retain=True)
                 answered()
+
+        # Entities first. Those of release 1.0.0 take an emptied presence for "online", and would come back to life.
+        clear(topic for device in ids for topic in discovery(broker, device))
+        time.sleep(REMOVAL_SECONDS)
+        clear(broker.topic(device, name) for device in ids for name in RETAINED)
 
 
 @contextmanager

@@ -16,6 +16,8 @@ TROUBLES = {
     7: ({"presence": "offline"}, "silent"),
     23: ({"unix_time": 1e9}, "silent"),
     58: ({"camera": "lost"}, "blind"),
+    59: ({"camera": "lost", "camera_problem": "rtsp://door refused the password"}, "blind: rtsp://door refused"),
+    60: ({"output_problems": ["the disk is nearly full"]}, "failing to write: the disk"),
     91: ({"rolled_back": {"version": "2.0.0", "cause": "crashed\x1b[2J"}}, "rolled back from 2.0.0"),
     140: ({"last_check": {"time": "", "result": "failed", "cause": "expired"}}, "failing to update: expired"),
     177: ({"last_check": {"time": "", "result": "barred", "cause": "nonsense"}}, "failing to update"),
@@ -25,7 +27,7 @@ TROUBLES = {
 
 def simulate(mosquitto, troubles):
     listener = mosquitto.listen()
-    well = health_module.health("", "cascade", model_status, "1.0.0", "ok", 30.0)
+    well = health_module.health("", "cascade", model_status, health_module.Condition("1.0.0", "ok"), 30.0)
     for number in range(200):
         changes = troubles.get(number, ({},))[0]
         topic = f"edge-eyes/pi-{number:03}"
@@ -67,6 +69,8 @@ def test_a_real_device_with_a_wrong_clock_is_not_silent_until_it_stops(mosquitto
     assert devices(mosquitto) == 1
     assert capsys.readouterr().out.splitlines()[-1].startswith("front door/1")
     assert devices(mosquitto, "--forget", "front door/1") == 0
+    cleared = [message.topic for message in heard.messages if not message.payload]
+    assert cleared == sorted(cleared, key=lambda topic: not topic.endswith("/config"))  # entities go first
     late = mosquitto.listen()
     late.client.publish("marker", "x")
     assert [message.topic for message in eventually(lambda: late.messages)] == ["marker"]

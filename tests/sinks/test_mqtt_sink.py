@@ -5,6 +5,7 @@ import sys
 import time
 from contextlib import closing
 from pathlib import Path
+from typing import get_args
 
 import jinja2
 import pytest
@@ -12,7 +13,7 @@ from output_samples import eventually, free_port, output_arguments, sample_face,
 
 from edge_eyes.cli.broker import broker_from
 from edge_eyes.errors import InputError
-from edge_eyes.results import Event
+from edge_eyes.results import Event, EventKind
 from edge_eyes.sinks.formats import to_json
 from edge_eyes.sinks.mqtt.broker import Broker
 from edge_eyes.sinks.mqtt.discovery import discovery
@@ -51,6 +52,39 @@ def test_every_event_is_sent_but_state_is_rate_limited(mosquitto):
         eventually(lambda: len(heard.texts("/event")) == 200)
     assert [event["time"] for event in heard.records("/event")] == list(range(200))
     assert [state["faces"][0]["id"] for state in heard.records("/state")] == [1]
+
+
+def test_attention_is_sent_when_it_changes_and_outlasts_a_missed_frame(mosquitto):
+    heard = mosquitto.listen()
+    awake = sample_face()._replace(state="attentive", looking_at_camera=True, zone='a/#"zone')
+    asleep = sample_face(closed=True)._replace(state="asleep", looking_at_camera=False)
+    steps = [
+        ([sample_result(0, [awake])], ["attentive", True, 'a/#"zone']),
+        ([sample_result(1, []), sample_result(2, [asleep])], ["asleep", False, None]),
+        ([sample_result(3, []), sample_result(4, [asleep]), sample_result(30, [])], [None, False, None]),
+        ([sample_result(31, camera="lost")], [None, None, None]),
+    ]
+    with connect(mosquitto.url, interval=3600) as sink:
+        for count, (results, _) in enumerate(steps, 1):
+            for result in results:
+                sink.write(result, None)
+            eventually(lambda count=count: len(heard.texts("/attention")) >= count)
+    assert [list(record.values()) for record in heard.records("/attention")] == [expected for _, expected in steps]
+
+
+def test_health_follows_the_light_the_cameras_cause_and_the_outputs(mosquitto):
+    heard, problems = mosquitto.listen(), []
+
+    def health_holds(**fields):
+        eventually(lambda: any(fields.items() <= health.items() for health in heard.records("/health")[-1:]))
+
+    with connect(mosquitto.url, interval=0.05, problems=problems.copy, camera_problem=lambda: "unplugged") as sink:
+        sink.write(sample_result()._replace(light="dark"), None)
+        health_holds(light="dark", camera_problem=None, output_problems=[])
+        problems.append("the disk is nearly full")
+        health_holds(output_problems=problems, problems=[])
+        sink.write(sample_result(1, camera="lost"), None)
+        health_holds(light=None, camera_problem="unplugged")
 
 
 def test_everything_comes_back_after_a_broker_restart(mosquitto):
@@ -176,6 +210,8 @@ def test_a_password_is_taken_from_the_config_or_the_environment_but_not_the_comm
         "mqtt://u:s3cr/et@h",
         "mqtt://u:1#s3cr@h",
         "mqtt://u:s3cr@",
+        "mqtt:/u:s3cr@h",
+        "mqtt://h?user=me@example.org&pwd=s3cr",
         "mqtt://u:s3cr@h/a+",
     ],
 )
@@ -185,6 +221,10 @@ def test_a_bad_url_is_refused_without_being_repeated(url):
     assert "s3cr" not in str(caught.value)
 
 
+def test_a_broker_is_named_by_scheme_host_and_port():
+    assert str(Broker.from_url(" mqtt://u:s3cr@[::1]/password=s3cr")) == "MQTT broker mqtt://[::1]:1883"
+
+
 def test_a_device_id_stays_one_topic_level():
     broker = Broker.from_url("mqtt://127.0.0.1/site/eyes")
     assert broker.topic("a/#+", "state") == "site/eyes/a%2F%23%2B/state"
@@ -192,12 +232,12 @@ def test_a_device_id_stays_one_topic_level():
 
 
 def test_home_assistants_templates_read_our_messages():
-    entities = {entity["name"]: entity for entity in discovery(Broker("", 0), "hall").values()}
+    entities = {entity.get("name"): entity for entity in discovery(Broker("", 0), "hall").values()}
 
     def render(name, payload, template="value_template"):
-        record = json.loads(payload) if payload.startswith("{") else None
+        record = {"value_json": json.loads(payload)} if payload.startswith("{") else {}
         source = jinja2.Template(entities[name][template], undefined=jinja2.StrictUndefined)
-        return source.render(value=payload, value_json=record)
+        return source.render(value=payload, **record)
 
     def shown(*faces):
         state = to_json(sample_result(faces=list(faces))).decode()
@@ -211,3 +251,21 @@ def test_home_assistants_templates_read_our_messages():
     assert [render("Presence", state, "availability_template") for state in states] == ["online"] * 2 + ["offline"] * 2
     assert [render("Camera", state, "availability_template") for state in states] == ["online"] * 3 + ["offline"]
     assert render("Camera", "no_camera") == "ON"
+
+    def attention(state, looking):
+        payload = json.dumps({"state": state, "looking_at_camera": looking, "zone": None})
+        return [render(name, payload) for name in ("State", "Asleep", "Looking at camera")]
+
+    assert attention("asleep", False) == ["asleep", "ON", "OFF"]
+    assert attention("drowsy", True) == ["drowsy", "OFF", "ON"]
+    assert attention("eyes_hidden", None) == ["eyes_hidden", "None", "None"]
+    assert attention(None, False) == ["None", "None", "OFF"]
+    assert render("Light", '{"light": "dark"}') == "dark"
+    # A cleared topic brings nothing back to life.
+    assert render("Event", "", "availability_template") == "offline"
+    assert {render(name, "") for name in ("State", "Asleep", "Light", "Frame rate", "Temperature", "Model")} == {"None"}
+
+
+def test_every_kind_of_event_is_a_device_trigger():
+    triggers = [settings for topic, settings in discovery(Broker("", 0), "hall").items() if "/device_auto" in topic]
+    assert [trigger["payload"] for trigger in triggers] == list(get_args(EventKind))

@@ -4,14 +4,26 @@ import time
 from collections.abc import Callable
 from functools import cache
 from importlib.metadata import version
-from typing import Any
+from typing import Any, NamedTuple
 
 from edge_eyes.device import temperature
 from edge_eyes.errors import EdgeEyesError
+from edge_eyes.results import Light
 
 HEALTH_FORMAT = 1
-ModelStatus = Callable[[str], dict[str, Any]]  # the updater's report on a method's models
 HEALTH_SECONDS = 30.0
+
+ModelStatus = Callable[[str], dict[str, Any]]  # the updater's report on a method's models
+
+
+class Condition(NamedTuple):
+    """The part of health that is sent again as soon as it changes."""
+
+    model: str | None
+    camera: str
+    camera_problem: str | None = None
+    light: Light | None = None
+    output_problems: tuple[str, ...] = ()
 
 
 @cache
@@ -20,7 +32,7 @@ def software_version() -> str:
 
 
 def health(
-    device: str, method: str, model_status: ModelStatus, model: str | None, camera: str, fps: float | None
+    device: str, method: str, model_status: ModelStatus, condition: Condition, fps: float | None
 ) -> dict[str, Any]:
     try:
         status = model_status(method)
@@ -33,8 +45,7 @@ def health(
         "interval": HEALTH_SECONDS,
         "software": software_version(),
         "method": method,
-        "model": model,
-        "camera": camera,
+        **condition._asdict(),
         "fps": fps,
         "temperature": temperature(),
         **{name: status[name] for name in ("last_check", "rolled_back", "problems")},

@@ -38,7 +38,7 @@ def main(arguments: argparse.Namespace) -> int:
         forget(broker, arguments.forget)
         devices = list_devices(broker, arguments.wait)
     elif not devices:
-        raise EdgeEyesError(f"{broker}: no device has reported under {broker.prefix}/")
+        raise EdgeEyesError(f"{broker}: no device has reported under this URL's prefix")
     if arguments.json:
         print(json.dumps([asdict(device) | {"faults": device.faults()} for device in devices]))
     else:
