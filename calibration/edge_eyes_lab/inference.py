@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from edge_eyes.runtime.network import Network
 
 
-def predict(network: Network, values: NDArray[Any]) -> NDArray[np.float32]:
-    """Quantise `values`, run the network, and return its outputs as real values."""
-    network.input[...] = np.rint(values / network.input_scale + network.input_zero_point).clip(-128, 127)
+def predict(network: Network, *values: NDArray[Any]) -> NDArray[np.float32]:
+    """Quantise `values`, one array for each input, run the network, and return its outputs as real values."""
+    for tensor, real in zip(network.inputs, values, strict=True):
+        tensor.values[...] = np.rint(real / tensor.scale + tensor.zero_point).clip(-128, 127)
     network.invoke()
-    return ((network.output - network.output_zero_point) * network.output_scale).astype(np.float32)
+    return ((network.output.values - network.output.zero_point) * network.output.scale).astype(np.float32)

@@ -4,7 +4,6 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
-from edge_eyes.methods.cascade.method import SURE
 from edge_eyes.methods.geometry import Place
 from edge_eyes.methods.landmarks import Landmarks, is_among, place_at, score_of
 
@@ -15,7 +14,8 @@ BETTER_BY = 1.0  # a logit
 class Found:
     """Filed in one grid for each octave of size, so that a crowd costs no more for each face than a portrait."""
 
-    def __init__(self) -> None:
+    def __init__(self, sure: float) -> None:
+        self._sure = sure  # a logit
         self._finds: dict[int, Find] = {}
         self._grids: dict[float, defaultdict[tuple[int, int], list[int]]] = {}
         self._added = 0
@@ -27,7 +27,7 @@ class Found:
         return len(self._finds)
 
     def is_sure_of(self, place: Place) -> bool:
-        return any(score_of(self._finds[key][1]) >= SURE for key in self._covering(*place[:3]))
+        return any(score_of(self._finds[key][1]) >= self._sure for key in self._covering(*place[:3]))
 
     def offer(self, place: Place, landmarks: Landmarks) -> None:
         """Add a face, unless one about as good is in its place. Worse ones there give way."""

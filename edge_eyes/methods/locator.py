@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from edge_eyes.errors import InputError, ModelError
-from edge_eyes.methods.cascade.finder import Finder, Strip, plan_strips
-from edge_eyes.methods.cascade.method import SURE, Cascade
+from edge_eyes.methods.cascade.finder import Finder, Proposal, Strip
+from edge_eyes.methods.cascade.layout import FINDER, Layout
+from edge_eyes.methods.cascade.method import Cascade
 from edge_eyes.methods.found import Found
 from edge_eyes.methods.geometry import BOX_SIDE, Place, box_around, place_in
 from edge_eyes.methods.landmarks import Landmarks, is_among, landmarks_at, place_at, score_of
@@ -23,6 +24,7 @@ class Locator:
     """It holds interpreters and working space, so it belongs to one thread. Pictures have a channel axis."""
 
     def __init__(self, bundle: Bundle, detector: str, live: bool = False) -> None:
+        """`live` is for a tracker. Raises InputError for an unknown detector, and ModelError for a faulty bundle."""
         if detector not in DETECTORS:
             raise InputError(f"unknown detector {detector!r}: choose from {', '.join(DETECTORS)}")
         self.bundle, self.detector = bundle, detector
@@ -30,9 +32,10 @@ class Locator:
         # The papers' methods use the cascade's networks only to find and verify a box.
         networks = builtin_bundle("cascade") if self._box_method else bundle
         try:
-            self.cascade = Cascade(networks)
-            self.finder = Finder(networks, self.cascade.thresholds.propose)
-        except (KeyError, TypeError, ValueError, ArithmeticError) as error:
+            layout = Layout.from_settings(networks.settings)
+            self.cascade = Cascade(layout, networks.files, live or self._box_method is not None)
+            self.finder = Finder(layout.finder, networks.files[f"{FINDER}.tflite"], layout.thresholds.propose)
+        except (KeyError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
             raise ModelError(f"{bundle.path} is not a whole cascade: {type(error).__name__}: {error}") from error
         self.can_track = self._box_method is None
         self.needs_colour = self._box_method is not None and self._box_method.needs_colour
@@ -59,8 +62,10 @@ class Locator:
             from edge_eyes.methods.viola_jones import find_boxes
 
             return self.locate_in_boxes(pixels, find_boxes(_as_given(pixels), BOX_SIDE * too_small), room, held)
-        levels = self.finder.propose(pixels, plan_strips(*pixels.shape[:2], least_size) if strips is None else strips)
-        found = Found()
+        if strips is None:
+            strips = self.finder.plan(*pixels.shape[:2], least_size)
+        levels = self.finder.propose(pixels, strips)
+        found = Found(self.cascade.sure)
         if not self.can_track:
             # A box method gets the finder's own best box, which owes nothing to the cascade's eyes.
             best_first = sorted((proposal for _, proposals in levels for proposal in proposals), reverse=True)
@@ -71,16 +76,22 @@ class Locator:
             self._verify(pixels, proposals, too_small, held, found)
             if (
                 len(found) >= room
-                and sum(place_at(face).size >= searched_down_to and score_of(face) >= SURE for _, face in found) >= room
+                and sum(
+                    place_at(face).size >= searched_down_to and score_of(face) >= self.cascade.sure for _, face in found
+                )
+                >= room
             ):
                 break
-        return _largest((face for _, face in found), room)
+        faces = _largest((face for _, face in found), room)
+        for face in faces:
+            self.cascade.refine(pixels, face)
+        return _largest(faces, room)
 
     def locate_in_boxes(
         self, pixels: Picture, boxes: Iterable[Box], room: float, held: Sequence[Landmarks] = ()
     ) -> list[Landmarks]:
-        """Read the faces that another detector found."""
-        found = Found()
+        """Locate the faces that another detector found."""
+        found = Found(self.cascade.sure)
         for place in map(place_in, boxes):
             landmarks = self._locate_in_box(pixels, place, math.nan)
             if landmarks is not None and not is_among(held, *place_at(landmarks)[:3]):
@@ -90,7 +101,7 @@ class Locator:
     def _verify(
         self,
         pixels: Picture,
-        proposals: list[tuple[float, Place]],
+        proposals: list[Proposal],
         too_small: float,
         held: Sequence[Landmarks],
         found: Found,
@@ -101,7 +112,7 @@ class Locator:
                 continue
             landmarks = landmarks_at(place)
             if (
-                self.cascade.verify(pixels, landmarks)
+                self.cascade.is_face(pixels, landmarks)
                 and place_at(landmarks).size >= too_small
                 and not is_among(held, *place_at(landmarks)[:3])
             ):
@@ -111,7 +122,7 @@ class Locator:
         if self._box_method is None:
             # Detectors differ in how much of the head they box.
             tries = (landmarks_at(place._replace(size=place.size * zoom)) for zoom in (1.0, 0.7, 1.4))
-            return next((landmarks for landmarks in tries if self.cascade.track(pixels, landmarks)), None)
+            return next((landmarks for landmarks in tries if self.cascade.locate_near(pixels, landmarks)), None)
         pupils = self._box_method.pupils(_as_given(pixels), box_around(*place[:3]))
         if pupils is None:
             return None

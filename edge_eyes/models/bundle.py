@@ -11,7 +11,7 @@ from typing import Any
 
 from edge_eyes.errors import ModelError
 
-FORMAT = 1
+FORMAT = 2  # the newest that this release reads
 MANIFEST = "manifest.json"
 METHODS = ("cascade", "dct-mlp", "clued")
 MAX_BUNDLE_BYTES = 32 * 2**20
@@ -60,8 +60,19 @@ def save_bundle(
     for name, content in files.items():
         (folder / name).write_bytes(content)
     hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-    manifest = {"format": FORMAT, "method": method, "version": version, "files": hashes, "settings": settings}
+    manifest = {
+        "format": _format_of(method, settings),
+        "method": method,
+        "version": version,
+        "files": hashes,
+        "settings": settings,
+    }
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
+
+
+def _format_of(method: str, settings: Mapping[str, Any]) -> int:
+    """The oldest that can hold these settings, so that older devices take every bundle that they can run."""
+    return 2 if method == "cascade" and "networks" in settings else 1
 
 
 def _check_names(method: str, version: str, files: Mapping[str, object]) -> None:

@@ -135,8 +135,8 @@ def sample_patch(
 
 
 @part
-def standardise(patch: Floats) -> None:
-    """Take brightness and contrast out of patch (rows, columns), without blowing up the noise of a flat one."""
+def standardise(patch: Floats, floor: float) -> None:
+    """Take brightness and contrast out of patch (rows, columns), while `floor` keeps a flat one's noise small."""
     values = patch.flat
     total = squares = np.float32(0)
     for index in range(patch.size):
@@ -144,7 +144,7 @@ def standardise(patch: Floats) -> None:
     mean = total / np.float32(patch.size)
     for index in range(patch.size):
         squares += (values[index] - mean) ** 2
-    gain = np.float32(1 / ((squares / patch.size) ** 0.5 + 2))
+    gain = np.float32(1 / ((squares / patch.size) ** 0.5 + floor))
     for index in range(patch.size):
         values[index] = (values[index] - mean) * gain
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edge_eyes.methods.cascade.finder import LARGEST_FACE, Strip, plan_strips
+from edge_eyes.methods.cascade.finder import LARGEST_FACE, Strip
 from edge_eyes.methods.cascade.pyramid import has_changed, shrink
 from edge_eyes.methods.landmarks import Landmarks
 from edge_eyes.methods.locator import Locator
@@ -22,7 +22,7 @@ class SearchSchedule:
 
     def __init__(self, locator: Locator, height: int, width: int, least_size: float) -> None:
         self._locator, self.least_size = locator, least_size
-        self._strips = plan_strips(height, width, least_size)
+        self._strips = locator.finder.plan(height, width, least_size)
         self._parts = _share_out(self._strips)
         self._turn = 0
         self._owed = 0  # parts not yet searched since the scene last changed

@@ -116,11 +116,13 @@ def test_tflite_runtime_agrees_with_litert_on_every_built_in_network(other_pytho
     python = other_python("TFLITE_RUNTIME_PYTHON", "tflite-runtime")
     networks = {str(path): Network(path.read_bytes()) for path in builtin_path("cascade").parent.glob("*/*.tflite")}
     for network in networks.values():
-        network.input[...] = (
-            np.random.default_rng(0).normal(network.input_zero_point, 20, network.input.shape).clip(-128, 127)
+        network.inputs[0].values[...] = (
+            np.random.default_rng(0)
+            .normal(network.inputs[0].zero_point, 20, network.inputs[0].values.shape)
+            .clip(-128, 127)
         )
-    request = json.dumps([(path, network.input.tolist()) for path, network in networks.items()])
+    request = json.dumps([(path, network.inputs[0].values.tolist()) for path, network in networks.items()])
     answers = subprocess.run([python, "-c", OLD_RUNTIME], input=request, capture_output=True, text=True, check=True)
     for network, answer in zip(networks.values(), answers.stdout.splitlines(), strict=True):
         network.invoke()
-        np.testing.assert_allclose(json.loads(answer), network.output, atol=2)
+        np.testing.assert_allclose(json.loads(answer), network.output.values, atol=2)

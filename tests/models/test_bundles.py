@@ -36,7 +36,7 @@ DAMAGE = {
     "hash": lambda folder: (folder / "face.tflite").write_bytes(b"changed"),
     "not a model bundle": lambda folder: (folder / "manifest.json").unlink(),
     "damaged": lambda folder: (folder / "manifest.json").write_text('{"format": 1, "met'),
-    "newer": lambda folder: edit(folder, lambda manifest: manifest.update(format=2)),
+    "newer": lambda folder: edit(folder, lambda manifest: manifest.update(format=3)),
     "plain file name": lambda folder: edit(folder, lambda manifest: manifest["files"].update({"../x": "0"})),
     "thresholds": lambda folder: edit(folder, lambda manifest: manifest["settings"].pop("thresholds")),
     "out of range": lambda folder: edit(

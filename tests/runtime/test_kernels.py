@@ -88,7 +88,7 @@ def test_210_coefficients_are_the_triangle_below_20():
 def test_standardising_and_quantising_match_numpy():
     patch = np.random.default_rng(0).uniform(0, 255, (16, 24)).astype(np.float32)
     expected, stored = (patch - patch.mean()) / (patch.std() + 2), np.empty(patch.size, np.int8)
-    standardise(patch)
+    standardise(patch, 2.0)
     quantise(patch.ravel(), 0.01, -5.0, stored)
     np.testing.assert_allclose(patch, expected, atol=1e-4)
     np.testing.assert_allclose(stored, (expected.ravel() / 0.01 - 5).clip(-128, 127), atol=0.51)

@@ -180,11 +180,11 @@ def test_a_barred_release_is_not_fetched_again_and_the_next_is_taken(fleet, refu
 def test_a_newer_format_is_refused_until_the_software_changes(fleet, refused, tmp_path, monkeypatch):
     folder = copy_of_builtin(tmp_path / "model", "3.0.0")
     newer = shutil.copytree(folder, tmp_path / "newer") / "manifest.json"
-    newer.write_text(json.dumps(json.loads(newer.read_text()) | {"format": 2}))
+    newer.write_text(json.dumps(json.loads(newer.read_text()) | {"format": 3}))
     fleet.sign_unchecked(folder, pack(newer.parent))
-    refused("format 2 is newer", barred=True)
-    monkeypatch.setattr("edge_eyes.models.bundle.FORMAT", 2)
-    monkeypatch.setattr("edge_eyes.updates.update.FORMAT", 2)
+    refused("format 3 is newer", barred=True)
+    monkeypatch.setattr("edge_eyes.models.bundle.FORMAT", 3)
+    monkeypatch.setattr("edge_eyes.updates.update.FORMAT", 3)
     assert fleet.update() == 0
     assert tracked_version() == "3.0.0"
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from edge_eyes.methods.cascade import layout
-from edge_eyes.methods.cascade.layout import PatchSpec
 from edge_eyes.methods.geometry import place_of
+from edge_eyes_lab.cascade import format1 as layout
+from edge_eyes_lab.cascade.format1 import PatchSpec
 from edge_eyes_lab.cascade.patches import MIRRORED, ROLL, SIZE, X, Y, cut_features, cut_levels, in_picture, seen_from
 from edge_eyes_lab.cascade.portraits import INNER, MOUTH, OUTER, PUPIL, Array
 from edge_eyes_lab.cascade.scenes import Scenes

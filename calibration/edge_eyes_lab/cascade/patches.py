@@ -4,8 +4,8 @@ import numpy as np
 from numpy.random import Generator
 
 from edge_eyes.methods.cascade.finder import log_brightness
-from edge_eyes.methods.cascade.layout import PatchSpec
 from edge_eyes.runtime.sampling import Floats, sample_patch, standardise
+from edge_eyes_lab.cascade.format1 import FINDER_DARK, PatchSpec
 from edge_eyes_lab.cascade.portraits import Array
 from edge_eyes_lab.cascade.scenes import Album
 from edge_eyes_lab.jit import kernel
@@ -24,7 +24,7 @@ def cut_levels(album: Album, cuts: Array, view: PatchSpec, side: int, random: Ge
     """Squares of the finder's pyramid. They are sampled at twice their size, for its levels are averaged down too."""
     fine = _cut(album, cuts, view.width / view.columns / 2, (2 * side, 2 * side), random)
     rows = fine[:, ::2] + fine[:, 1::2]
-    return log_brightness((rows[:, :, ::2] + rows[:, :, 1::2]) / 4)[..., None]
+    return log_brightness((rows[:, :, ::2] + rows[:, :, 1::2]) / 4, FINDER_DARK)[..., None]
 
 
 def seen_from(cuts: Array, points: Array) -> Array:
@@ -71,4 +71,4 @@ def _sample_all(pixels: Array, extents: Array, cuts: Array, pitch: float, light:
 @kernel
 def _standardise_all(patches: Floats) -> None:
     for patch in patches:
-        standardise(patch)
+        standardise(patch, 2.0)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from edge_eyes.methods.cascade.layout import PatchSpec, Thresholds
+from edge_eyes_lab.cascade.format1 import PatchSpec, Thresholds
 
 
 class Recipe(NamedTuple):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge_eyes.errors import InputError
-from edge_eyes.methods.cascade.layout import PatchSpec
+from edge_eyes_lab.cascade.format1 import PatchSpec
 from edge_eyes_lab.tflite import Array, Layer
 
 

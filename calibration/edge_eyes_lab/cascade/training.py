@@ -10,11 +10,10 @@ import numpy as np
 import torch
 
 from edge_eyes.errors import InputError
-from edge_eyes.methods.cascade.layout import NETWORKS, PatchSpec
-from edge_eyes.methods.cascade.method import view_of
 from edge_eyes.methods.registry import choose_bundle
 from edge_eyes.models.bundle import Bundle
 from edge_eyes_lab.cascade.fit import fit
+from edge_eyes_lab.cascade.format1 import NETWORKS, PatchSpec, view_of
 from edge_eyes_lab.cascade.lessons import EyeLesson, FaceLesson, FinderLesson, Lesson
 from edge_eyes_lab.cascade.net import Net, random_layers
 from edge_eyes_lab.cascade.portraits import load_portraits, load_scenery

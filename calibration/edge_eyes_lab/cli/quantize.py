@@ -8,7 +8,7 @@ import numpy as np
 from edge_eyes.errors import InputError
 from edge_eyes.measure.labels import read_labels
 from edge_eyes.measure.tables import format_table
-from edge_eyes.methods.cascade.layout import NETWORKS
+from edge_eyes_lab.cascade.format1 import NETWORKS
 from edge_eyes_lab.cascade.trained import load_trained
 from edge_eyes_lab.tables import format_shares
 

@@ -5,7 +5,7 @@ import logging
 from pathlib import Path
 
 from edge_eyes.cli.options import positive_float
-from edge_eyes.methods.cascade.layout import NETWORKS
+from edge_eyes_lab.cascade.format1 import NETWORKS
 
 log = logging.getLogger(__name__)
 

@@ -1,109 +1,219 @@
-"""The arithmetic before and after each of the cascade's networks."""
+"""The arithmetic before and after a network: sample its patches, and move the landmarks to its answer."""
 
 import math
 
 import numpy as np
-from numba import boolean, float32, float64, int8
+from numba import int8
 from numpy.typing import NDArray
 
-from edge_eyes.methods.cascade import layout
 from edge_eyes.methods.geometry import place_of
-from edge_eyes.methods.signals import (
-    GAP,
-    INNER,
-    LEFT,
-    OUTER,
-    PITCH,
-    PUPIL,
-    RIGHT,
-    ROLL,
-    SCORE,
-    SEEN,
-    SHUT,
-    SIZE,
-    YAW,
-    Landmarks,
-    X,
-    Y,
-)
+from edge_eyes.methods.landmarks import EYE, LANDMARKS, Landmarks
 from edge_eyes.picture import Picture
-from edge_eyes.runtime.jit import PIXELS, entry, part
+from edge_eyes.runtime.jit import PIXELS, Record, array_of, entry, part, record
+from edge_eyes.runtime.memory import bytes_at, fields_of, floats_at
 from edge_eyes.runtime.sampling import Floats, quantise, sample_patch, standardise
 
-Bytes = NDArray[np.int8]
-Doubles = NDArray[np.float64]
+Records = NDArray[np.void]
+
+# One patch of an input tensor.
+FACE, RIGHT_EYE, LEFT_EYE = range(3)
+PATCH = record(
+    on=int,  # one of the three above
+    rows=int,
+    columns=int,
+    step=float,  # between columns, in face sizes
+    floor=float,
+    scale=float,  # the tensor's
+    zero_point=float,
+    tensor=int,  # the address of the patch's rows * columns bytes in it
+    scratch=int,  # the address of as many float32
+)
+# One value of the output tensor.
+OUTPUT = record(field=int, gain=float)  # its place among the ANSWER's fields, and what one int8 step adds to that
+# A network's outputs by name, in real units. Those that it lacks are NaN.
+ANSWER = record(
+    score=float,
+    right_eye_x=float,
+    right_eye_y=float,
+    left_eye_x=float,
+    left_eye_y=float,
+    mouth_x=float,
+    mouth_y=float,
+    yaw=float,
+    pitch=float,
+    gaze_yaw=float,
+    gaze_pitch=float,
+    mouth_open=float,
+    mouth_seen=float,
+    right=EYE,
+    left=EYE,
+)
+# How a look is taken, and what is made of its answer.
+LOOK = record(
+    zoom=float,
+    points=float,  # these four are the weights of a layout's Look
+    lids=float,
+    pose=float,
+    gaze=float,
+    shut_above=float,
+    least_score=float,  # below which the answer is ignored, but for its score
+    reach=float,  # in face sizes; pupils are not believed if the whole face says that the eyes are further off
+    predicts=bool,  # the landmarks first move on at their velocity
+    scores=bool,  # the answer's score becomes theirs
+    afresh=bool,  # what this network does not give becomes unknown
+    answer=ANSWER,
+)
+
+STILL_SPEED = 0.02  # face sizes a frame; anything slower is as likely noise
+MOMENTUM = 0.75  # the share of its last step that a face is expected to move again
+SEEN_SPAN = 4.0  # logits, over which an eye's place passes from the face's estimate to the pupil's
 
 
 @part
-def sample_view(pixels: Picture, landmarks: Landmarks, pitch: float, index: int, batch: int, patch: Floats) -> None:
-    """A batch of one is the face, and a batch of two is the right eye and then the left one, mirrored."""
-    step, centre = pitch * landmarks[SIZE], X if batch == 1 else (RIGHT, LEFT)[index] + PUPIL
-    step_x, step_y = step * math.cos(landmarks[ROLL]), step * math.sin(landmarks[ROLL])
-    sample_patch(pixels, landmarks[centre], landmarks[centre + 1], step_x, step_y, index == 1, patch)
-    standardise(patch)
-
-
-@entry(int8[:, ::1], float64, float64, float64, float32[:, ::1], float32[::1], PIXELS, float64[::1])
-def look(
-    inputs: Bytes,
-    scale: float,
-    zero_point: float,
-    pitch: float,
-    patch: Floats,
-    flat: Floats,
-    pixels: Picture,
-    landmarks: Landmarks,
-) -> None:
-    """Fill a network's inputs (batch, n). `patch` (rows, columns) and `flat` (n,) are the same working space."""
-    for index in range(len(inputs)):
-        sample_view(pixels, landmarks, pitch, index, len(inputs), patch)
-        quantise(flat, scale, zero_point, inputs[index])
+def _predict(face: Record) -> None:
+    is_moving = face.velocity_x**2 + face.velocity_y**2 > (STILL_SPEED * face.size) ** 2
+    across, down = (MOMENTUM * face.velocity_x, MOMENTUM * face.velocity_y) if is_moving else (0.0, 0.0)
+    face.x, face.y, face.velocity_x, face.velocity_y = face.x + across, face.y + down, across, down
+    face.right.pupil_x, face.right.pupil_y = face.right.pupil_x + across, face.right.pupil_y + down
+    face.left.pupil_x, face.left.pupil_y = face.left.pupil_x + across, face.left.pupil_y + down
 
 
 @part
-def _point(said: Bytes, units: Doubles, output: int, side: int, axis: complex) -> complex:
-    """An answer along the patch's axes, as an offset in the picture."""
-    return complex(side * said[output] * units[output], said[output + 1] * units[output + 1]) * axis
+def sample_one(pixels: Picture, face: Record, patch: Record, zoom: float, values: Floats) -> None:
+    """Fill values (rows, columns) with the patch, standardised."""
+    eye = face.left if patch.on == LEFT_EYE else face.right
+    x, y = (face.x, face.y) if patch.on == FACE else (eye.pupil_x, eye.pupil_y)
+    step = patch.step * (face.size * zoom)
+    sample_patch(pixels, x, y, step * math.cos(face.roll), step * math.sin(face.roll), patch.on == LEFT_EYE, values)
+    standardise(values, patch.floor)
+
+
+@entry(array_of(PATCH), array_of(LOOK), PIXELS, array_of(LANDMARKS))
+def sample_inputs(patches: Records, looks: Records, pixels: Picture, landmarks: Landmarks) -> None:
+    """Fill a network's input tensors from pixels (height, width, channels), around the landmarks."""
+    look, face = looks[0], landmarks[0]
+    if look.predicts:
+        _predict(face)
+    for patch in patches:
+        size = patch.rows * patch.columns
+        sample_one(pixels, face, patch, look.zoom, floats_at(patch.scratch, (patch.rows, patch.columns)))
+        quantise(floats_at(patch.scratch, (size,)), patch.scale, patch.zero_point, bytes_at(patch.tensor, (size,)))
 
 
 @part
-def _put(landmarks: Landmarks, index: int, point: complex) -> None:
-    landmarks[index], landmarks[index + 1] = point.real, point.imag
+def _blend(known: float, answer: float, weight: float) -> float:
+    if weight == 0 or math.isnan(answer):
+        return known
+    return answer if weight == 1 or math.isnan(known) else known + weight * (answer - known)
 
 
-@entry(int8[:, ::1], float64[::1], float64[::1])
-def take_face(outputs: Bytes, units: Doubles, landmarks: Landmarks) -> tuple[float, float]:
-    """Move the landmarks to the face network's answer. Returns its score, and how far it moved in face sizes."""
-    said, centre, size, roll = outputs[0], complex(landmarks[X], landmarks[Y]), landmarks[SIZE], landmarks[ROLL]
-    axis = complex(size * math.cos(roll), size * math.sin(roll))
-    right = centre + _point(said, units, layout.FACE_RIGHT_EYE, 1, axis)
-    left = centre + _point(said, units, layout.FACE_LEFT_EYE, 1, axis)
-    mouth = centre + _point(said, units, layout.FACE_MOUTH, 1, axis)
-    _put(landmarks, RIGHT + PUPIL, right)
-    _put(landmarks, LEFT + PUPIL, left)
-    x, y, new_size, new_roll = place_of(right.real, right.imag, left.real, left.imag, mouth.real, mouth.imag)
-    landmarks[X], landmarks[Y], landmarks[SIZE], landmarks[ROLL] = x, y, max(new_size, 1.0), new_roll
-    landmarks[YAW] = said[layout.FACE_YAW] * units[layout.FACE_YAW]
-    landmarks[PITCH] = said[layout.FACE_PITCH] * units[layout.FACE_PITCH]
-    landmarks[SCORE] = said[layout.FACE_SCORE] * units[layout.FACE_SCORE]
-    moved = math.sqrt((x - centre.real) ** 2 + (y - centre.imag) ** 2 + (new_size - size) ** 2) / size
-    return landmarks[SCORE], max(moved, 0.7 * abs(new_roll - roll))
+@part
+def _blend_point(x: float, y: float, answer: complex, weight: float) -> tuple[float, float]:
+    return _blend(x, answer.real, weight), _blend(y, answer.imag, weight)
 
 
-@entry(int8[:, ::1], float64[::1], float64, boolean, float64[::1])
-def take_eyes(outputs: Bytes, units: Doubles, shut_above: float, blend: bool, landmarks: Landmarks) -> None:
-    """Move both eyes to an eye network's answer.
+@part
+def _length(offset: complex) -> float:
+    return math.sqrt(offset.real**2 + offset.imag**2)
 
-    With `blend`, lids and scores are averaged with the stage before, which saw more of the eye's surroundings.
+
+@part
+def _forget(face: Record) -> None:
+    face.yaw = face.pitch = face.gaze_yaw = face.gaze_pitch = face.mouth_open = face.mouth_seen = math.nan
+
+
+@part
+def _apply_eye(
+    said: Record, look: Record, side: float, axis: complex, rough: complex, is_far: bool, eye: Record
+) -> tuple[complex, float]:
+    """Returns the pupil as answered, and how far in pixels the eye's patch was off, if that matters.
+
+    `rough` is where the face's patch puts the eye, or NaN. It stands in for a pupil that is hidden or out of reach.
     """
-    size = landmarks[SIZE]
-    axis = complex(size * math.cos(landmarks[ROLL]), size * math.sin(landmarks[ROLL]))
-    for index in range(2):
-        said, eye, side = outputs[index], (RIGHT, LEFT)[index], 1 - 2 * index
-        centre = complex(landmarks[eye + PUPIL], landmarks[eye + PUPIL + 1])
-        _put(landmarks, eye + PUPIL, centre + _point(said, units, layout.EYE_PUPIL, side, axis))
-        _put(landmarks, eye + OUTER, centre + _point(said, units, layout.EYE_OUTER, side, axis))
-        _put(landmarks, eye + INNER, centre + _point(said, units, layout.EYE_INNER, side, axis))
-        for field, output in ((GAP, layout.EYE_GAP), (SEEN, layout.EYE_SCORE), (SHUT, layout.EYE_SHUT)):
-            value = said[output] * units[output] - (shut_above if field == SHUT else 0)
-            landmarks[eye + field] = 0.6 * value + 0.4 * landmarks[eye + field] if blend else value
+    centre = complex(eye.pupil_x, eye.pupil_y)
+    pupil, off = rough, 0.0
+    if not math.isnan(said.pupil_x):
+        pupil = centre + complex(side * said.pupil_x, said.pupil_y) * axis
+        outer = centre + complex(side * said.outer_x, said.outer_y) * axis
+        inner = centre + complex(side * said.inner_x, said.inner_y) * axis
+        trust = 0.0 if is_far else min(max(0.5 + said.seen / SEEN_SPAN, 0.0), 1.0)
+        shift = 0j if math.isnan(rough.real) else (1 - trust) * (rough - pupil)
+        off = trust * _length(pupil - centre)
+        pupil += shift
+        eye.outer_x, eye.outer_y = _blend_point(eye.outer_x, eye.outer_y, outer + shift, look.points)
+        eye.inner_x, eye.inner_y = _blend_point(eye.inner_x, eye.inner_y, inner + shift, look.points)
+        eye.gap, eye.seen = _blend(eye.gap, said.gap, look.lids), _blend(eye.seen, said.seen, look.lids)
+        eye.shut = _blend(eye.shut, said.shut - look.shut_above, look.lids)
+    eye.pupil_x, eye.pupil_y = _blend_point(eye.pupil_x, eye.pupil_y, pupil, look.points)
+    return pupil, off
+
+
+@part
+def _apply_angles(answer: Record, look: Record, turn: complex, face: Record) -> None:
+    face.yaw, face.pitch = _blend(face.yaw, answer.yaw, look.pose), _blend(face.pitch, answer.pitch, look.pose)
+    if not math.isnan(answer.mouth_open):
+        face.mouth_open = _blend(face.mouth_open, min(max(answer.mouth_open, 0.0), 1.0), look.pose)
+        face.mouth_seen = _blend(face.mouth_seen, answer.mouth_seen, look.pose)
+    if not math.isnan(answer.gaze_yaw):
+        yaw, pitch = math.radians(answer.gaze_yaw), math.radians(answer.gaze_pitch)
+        sideways = complex(math.cos(pitch) * math.sin(yaw), -math.sin(pitch)) * turn  # right, and down
+        ahead = math.cos(pitch) * math.cos(yaw)
+        face.gaze_yaw = _blend(face.gaze_yaw, math.degrees(math.atan2(sideways.real, ahead)), look.gaze)
+        upwards = math.atan2(-sideways.imag, _length(complex(sideways.real, ahead)))
+        face.gaze_pitch = _blend(face.gaze_pitch, math.degrees(upwards), look.gaze)
+
+
+@part
+def _apply_place(right: complex, left: complex, mouth: complex, weight: float, face: Record) -> float:
+    """Returns how far the answered place is from the known one, in face sizes."""
+    x, y, size, roll = place_of(right.real, right.imag, left.real, left.imag, mouth.real, mouth.imag)
+    across, down, turned = x - face.x, y - face.y, roll - face.roll
+    turned -= 2 * math.pi * np.rint(turned / (2 * math.pi))
+    moved = max(math.sqrt(across**2 + down**2 + (size - face.size) ** 2) / face.size, 0.7 * abs(turned))
+    face.velocity_x, face.velocity_y = face.velocity_x + weight * across, face.velocity_y + weight * down
+    face.x, face.y = _blend_point(face.x, face.y, complex(x, y), weight)
+    face.size, face.roll = max(_blend(face.size, size, weight), 1.0), roll - (1 - weight) * turned
+    return float(moved)
+
+
+@part
+def apply_answer(look: Record, face: Record) -> float:
+    """Move the landmarks to `look.answer`. Returns how far off they were, in face sizes; infinite if it is ignored."""
+    answer = look.answer
+    if look.scores:
+        face.score = answer.score
+    if answer.score < look.least_score:
+        return math.inf
+    if look.afresh:
+        _forget(face)
+    size, centre, turn = face.size, complex(face.x, face.y), complex(math.cos(face.roll), math.sin(face.roll))
+    axis = size * look.zoom * turn
+    right = centre + complex(answer.right_eye_x, answer.right_eye_y) * axis
+    left = centre + complex(answer.left_eye_x, answer.left_eye_y) * axis
+    right_off = _length(right - complex(face.right.pupil_x, face.right.pupil_y)) / size
+    left_off = _length(left - complex(face.left.pupil_x, face.left.pupil_y)) / size
+    rough_off = (right_off + left_off) / 2
+    is_far = rough_off > look.reach
+    right, right_off = _apply_eye(answer.right, look, 1.0, axis, right, is_far, face.right)
+    left, left_off = _apply_eye(answer.left, look, -1.0, axis, left, is_far, face.left)
+    _apply_angles(answer, look, turn, face)
+    moved = rough_off if is_far else max(right_off, left_off) / size
+    if not math.isnan(answer.mouth_x):
+        shift = _apply_place(right, left, centre + complex(answer.mouth_x, answer.mouth_y) * axis, look.points, face)
+        # The face's patch bears twice the shift that the eyes' patches do.
+        moved = max(moved, shift if math.isnan(answer.right.pupil_x) else shift / 2)
+    return float(moved)
+
+
+@entry(int8[::1], array_of(OUTPUT), array_of(LOOK), array_of(LANDMARKS))
+def read_outputs(
+    tensor: NDArray[np.int8], outputs: Records, looks: Records, landmarks: Landmarks
+) -> tuple[float, float]:
+    """Apply the output tensor (n,), whose values `outputs` (n,) describes. Returns its score, and how far it moved."""
+    look = looks[0]
+    fields = fields_of(look.answer)
+    for output in outputs:
+        fields[output.field] = 0.0
+    for index in range(len(outputs)):
+        fields[outputs[index].field] += tensor[index] * outputs[index].gain
+    return look.answer.score, apply_answer(look, landmarks[0])

@@ -1,57 +1,78 @@
-"""The default method: a face network, then a coarse and a fine one on both eyes, each looking where the last said."""
+"""The default method: small networks on patches of a face, each looking where the last one said."""
 
-from collections.abc import Callable
-from functools import partial
+import math
+from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
-
-from edge_eyes.errors import ModelError
-from edge_eyes.methods.cascade.kernels import look, take_eyes, take_face
-from edge_eyes.methods.cascade.layout import BATCHES, OUTPUTS, PatchSpec, Thresholds
-from edge_eyes.methods.landmarks import Landmarks
-from edge_eyes.models.bundle import Bundle
+from edge_eyes.methods.cascade.layout import FACE, Layout, Look, NetworkLayout
+from edge_eyes.methods.cascade.stage import Looker, Stage
+from edge_eyes.methods.landmarks import Landmarks, place_at
 from edge_eyes.picture import Picture
-from edge_eyes.runtime.network import Network
 
-# In face sizes. An answer further than this from where a network looked is worth a second look.
-HELD_SETTLED, NEW_SETTLED = 0.09, 0.04
+# In face sizes. An answer further than this from where a network looked is worth another look.
+HELD_SETTLED, NEW_SETTLED = 0.09, 0.04  # the face network's
+PUPILS_SETTLED = 0.06  # the tracker network's
+# How far off the eyes may be for the tracker network's pupils to count, in its successive looks at one frame.
+REACHES = (0.12, 0.2, math.inf)
+TOO_FAST = 0.3  # a step for which the face network is asked
+AGREEMENT = 0.2  # between the places that the two networks give for one face
 MAX_LOOKS = 4
-SURE = 7.0  # a logit
-
-
-class Stage:
-    """One network, with the kernels that feed it and read it bound to its buffers."""
-
-    def __init__(self, bundle: Bundle, name: str) -> None:
-        view, batch = view_of(bundle, name), BATCHES[name]
-        network = Network(bundle.files[f"{name}.tflite"])
-        if network.input.shape != (batch, *view.input_shape) or network.output.size != batch * OUTPUTS[name]:
-            raise ModelError(f"{bundle.path}: {name}.tflite does not have the shape that its manifest says")
-        if network.output_zero_point != 0:
-            raise ModelError(f"{bundle.path}: {name}.tflite does not answer symmetrically about 0")
-        inputs, patch = network.input.reshape(batch, -1), np.zeros((view.rows, view.columns), np.float32)
-        scaling = network.input_scale, network.input_zero_point, view.width / view.columns
-        self.look: Callable[[Picture, Landmarks], None] = partial(look, inputs, *scaling, patch, patch.ravel())
-        self.invoke = network.invoke
-        outputs, units = network.output.reshape(batch, -1), np.array(view.units) * network.output_scale
-        self.take: Callable[..., Any] = partial(take_face if name == "face" else take_eyes, outputs, units)
+OTHER_ZOOMS = (0.88, 1.12)
 
 
 class Cascade:
-    def __init__(self, bundle: Bundle) -> None:
-        self.thresholds = Thresholds(
-            **{name: float(bundle.settings["thresholds"][name]) for name in Thresholds._fields}
-        )
-        self.sure = SURE
-        self.face, self.coarse, self.fine = (
-            Stage(bundle, "face"),
-            Stage(bundle, "coarse"),
-            Stage(bundle, "fine"),
-        )
+    """It belongs to one thread. Pixels have a channel axis, and every method moves the landmarks that it is given.
+
+    Raises KeyError for a missing file, and ValueError for one that does not fit the layout.
+    """
+
+    def __init__(
+        self,
+        layout: Layout,
+        files: Mapping[str, bytes],
+        live: bool = False,
+        make_stage: Callable[[str, NetworkLayout, bytes, float], Stage] = Stage,
+    ) -> None:
+        """With `live`, `refine` uses the network that `track` will, so a face does not jump on its second frame."""
+        self.thresholds = thresholds = layout.thresholds
+        self.sure = thresholds.sure
+        tracker = layout.tracker if live else None
+        refinement = () if tracker else layout.refinement
+        self.stages = {
+            name: make_stage(name, network, files[f"{name}.tflite"], thresholds.shut)
+            for name, network in layout.networks.items()
+            if name in (FACE, tracker, *(look.network for look in refinement))
+        }
+        self._face = self.looker(Look(FACE), scores=True, afresh=True)
+        self._other_views = [self.looker(Look(FACE, zoom), least_score=math.inf) for zoom in OTHER_ZOOMS]
+        self._refinement = [self.looker(look) for look in refinement]
+        self._usual: Looker | None = None
+        self._further: list[Looker] = []
+        if tracker:
+            look = Look(tracker)
+            self._usual = self.looker(
+                look, least_score=thresholds.keep, reach=REACHES[0], predicts=True, scores=True, afresh=True
+            )
+            self._further = [self.looker(look, reach=reach, afresh=True) for reach in REACHES[1:]]
+
+    def looker(self, look: Look, **rules: Any) -> Looker:
+        """A function that takes one look. `rules` are those of `Stage.plan`."""
+        stage = self.stages[look.network]
+        return stage.looker(stage.plan(look, **rules))
 
     def track(self, pixels: Picture, landmarks: Landmarks) -> bool:
-        """Locate the face near the landmarks' place, which is known to have held one. False if it has gone."""
+        """Follow a face from the landmarks of the frame before. False if it has gone."""
+        if self._usual is None:
+            return self.locate_near(pixels, landmarks)
+        score, moved = self._usual(pixels, landmarks)
+        if score < self.sure or moved > TOO_FAST:
+            return self._ask_face_network(pixels, landmarks, moved)
+        if moved > PUPILS_SETTLED:
+            self._settle(pixels, landmarks, PUPILS_SETTLED)
+        return True
+
+    def locate_near(self, pixels: Picture, landmarks: Landmarks) -> bool:
+        """Locate the face near a place that is known to hold one. False if there is none."""
         if self._align(pixels, landmarks, HELD_SETTLED) < self.thresholds.keep:
             return False
         self.refine(pixels, landmarks)
@@ -59,53 +80,47 @@ class Cascade:
 
     def verify(self, pixels: Picture, landmarks: Landmarks) -> bool:
         """The same for a place that may never have held a face."""
-        score = self._align(pixels, landmarks, NEW_SETTLED)
-        if self.thresholds.keep <= score < SURE:
-            # Aligning seeks out the one view in which a thing looks most like a face. A face does in others too.
-            score = (score + sum(self._score_at(pixels, landmarks, zoom) for zoom in (0.88, 1.12))) / 3
-        if score < self.thresholds.accept:
+        if not self.is_face(pixels, landmarks):
             return False
         self.refine(pixels, landmarks)
         return True
 
-    def _score_at(self, pixels: Picture, landmarks: Landmarks, zoom: float) -> float:
-        other = landmarks.copy()
-        other["size"] *= zoom
-        other = other.view(np.float64)
-        self.face.look(pixels, other)
-        self.face.invoke()
-        return float(self.face.take(other)[0])
+    def is_face(self, pixels: Picture, landmarks: Landmarks) -> bool:
+        """Align a proposal, and judge it. The landmarks get a place, a score and rough eyes."""
+        score = self._align(pixels, landmarks, NEW_SETTLED)
+        if self.thresholds.keep <= score < self.sure:
+            # Aligning seeks out the one view in which a thing looks most like a face. A face does in others too.
+            score = (score + sum(look(pixels, landmarks)[0] for look in self._other_views)) / (1 + len(OTHER_ZOOMS))
+        return score >= self.thresholds.accept
+
+    def refine(self, pixels: Picture, landmarks: Landmarks) -> None:
+        """Measure an aligned face's eyes."""
+        for look in self._refinement:
+            look(pixels, landmarks)
+        self._settle(pixels, landmarks, 0.0)
 
     def _align(self, pixels: Picture, landmarks: Landmarks, settled: float) -> float:
-        """Move the landmarks onto the face near it, and return the face's score."""
-        face, landmarks = self.face, landmarks.view(np.float64)
+        """Move the landmarks onto the face near them, and return the face's score."""
         for _ in range(MAX_LOOKS):
-            face.look(pixels, landmarks)
-            face.invoke()
-            score: float
-            score, moved = face.take(landmarks)
+            score, moved = self._face(pixels, landmarks)
             if moved < settled or score < self.thresholds.dismiss:
                 break
         return score
 
-    def refine(self, pixels: Picture, landmarks: Landmarks) -> None:
-        coarse, fine, shut_above = self.coarse, self.fine, self.thresholds.shut
-        landmarks = landmarks.view(np.float64)
-        coarse.look(pixels, landmarks)
-        coarse.invoke()
-        coarse.take(shut_above, False, landmarks)
-        fine.look(pixels, landmarks)
-        fine.invoke()
-        fine.take(shut_above, True, landmarks)
+    def _settle(self, pixels: Picture, landmarks: Landmarks, settled: float) -> None:
+        for look in self._further:
+            if look(pixels, landmarks)[1] < settled:
+                break
 
-
-def view_of(bundle: Bundle, name: str) -> PatchSpec:
-    stored = bundle.settings["views"][name]
-    view = PatchSpec(
-        int(stored["rows"]), int(stored["columns"]), float(stored["width"]), tuple(map(float, stored["units"]))
-    )
-    # Kernels do not check their bounds.
-    sizes_fit = 0 < view.rows <= 128 and 8 <= view.columns <= 128 and len(view.units) == OUTPUTS[name]
-    if not (sizes_fit and 0 < view.width < 10 and all(0 < unit < 100 for unit in view.units)):
-        raise ModelError(f"{bundle.path}: the manifest's view of {name} is out of range")
-    return view
+    def _ask_face_network(self, pixels: Picture, landmarks: Landmarks, moved: float) -> bool:
+        aligned = landmarks.copy()
+        score = self._align(pixels, aligned, HELD_SETTLED)
+        if score < self.thresholds.keep:
+            return False
+        own, other = place_at(landmarks), place_at(aligned)
+        if moved > TOO_FAST or math.dist(own[:3], other[:3]) > AGREEMENT * own.size:
+            landmarks[:], moved = aligned, math.inf
+        landmarks["score"] = score
+        if moved > PUPILS_SETTLED:
+            self._settle(pixels, landmarks, PUPILS_SETTLED)
+        return True

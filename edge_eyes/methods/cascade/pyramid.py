@@ -2,9 +2,9 @@
 
 import numpy as np
 from numba import float64, int8, int32, int64, uint8
+from numba.types import UniTuple
 from numpy.typing import NDArray
 
-from edge_eyes.methods.cascade.layout import FINDER_SCORE
 from edge_eyes.picture import Picture
 from edge_eyes.runtime.jit import PIXELS, entry, part
 from edge_eyes.runtime.sampling import BLUE, GREEN, RED, byte_at, luma_at
@@ -58,7 +58,7 @@ def shrink(pixels: Picture, factor: int, small: Picture) -> None:
                 small[y, x] = np.uint32(total + 128 * taps * taps) // np.uint32(256 * taps * taps)
 
 
-@entry(uint8[:, ::1], int32[:, ::1], int32[:, ::1], int8[::1], int32[::1], int8[:, ::1])
+@entry(uint8[:, ::1], int32[:, ::1], int32[:, ::1], int8[::1], int32[::1], int8[::1])
 def write_level(
     octave: Picture,
     rows: NDArray[np.int32],
@@ -67,37 +67,51 @@ def write_level(
     line: NDArray[np.int32],
     level: Bytes,
 ) -> None:
-    """Resample an octave bilinearly into level (rows, columns), through the table tones (256,).
+    """Resample an octave bilinearly into the flat tensor `level`, through the table tones (256,).
 
-    `rows` and `columns` are (n, 2): the first of two neighbours, and the second's weight in 256ths. `line` is
-    working space, one longer than the octave is wide.
+    `rows` and `columns` are (n, 3): the first of two neighbours, the second's weight in 256ths, and the offset in
+    `level`. `line` is working space, one longer than the octave is wide.
     """
     height, width = octave.shape
-    for y in range(level.shape[0]):
+    for y in range(len(rows)):
         upper, lower, weight = octave[rows[y, 0]], octave[min(rows[y, 0] + 1, height - 1)], rows[y, 1]
         for x in range(width):
             line[x] = upper[x] * (256 - weight) + lower[x] * weight
-        for x in range(level.shape[1]):
+        start = np.uint32(rows[y, 2])
+        for x in range(len(columns)):
             first, share = np.uint32(columns[x, 0]), columns[x, 1]
             value = line[first] * (256 - share) + line[first + np.uint32(1)] * share
-            level[y, x] = tones[np.uint8((value + 32768) >> 16)]
+            level[start + np.uint32(columns[x, 2])] = tones[np.uint8((value + 32768) >> 16)]
 
 
-@entry(int8[:, :, ::1], float64, int64[:, ::1])
-def find_peaks(outputs: Bytes, least: float, peaks: NDArray[np.int64]) -> int:
-    """Put the row and column of each local best score of outputs (rows, columns, n) in peaks, and count them."""
+@entry(int8[:, :, ::1], UniTuple(int64, 3), float64, UniTuple(float64, 3), int64[:, ::1])
+def find_peaks(
+    outputs: Bytes,
+    channels: tuple[int, int, int],
+    least: float,
+    steps: tuple[float, float, float],
+    peaks: NDArray[np.int64],
+) -> int:
+    """Put in peaks (n, 2) each cell of outputs (rows, columns, channels) that is the best for its face, and count them.
+
+    `channels` are those of the score, x and y. `steps` are the face sizes in a cell, and in a step of x and of y.
+    """
     rows, columns, _ = outputs.shape
+    score, across, down = channels
     count = 0
     for y in range(rows):
         for x in range(columns):
-            score = outputs[y, x, FINDER_SCORE]
-            if score < least or count == len(peaks):
+            own = outputs[y, x]
+            if own[score] < least or count == len(peaks):
                 continue
             best = True
             for v in range(max(y - 1, 0), min(y + 2, rows)):
                 for u in range(max(x - 1, 0), min(x + 2, columns)):
-                    rival = outputs[v, u, FINDER_SCORE]
-                    best &= rival < score or (rival == score and v * columns + u >= y * columns + x)
+                    rival = outputs[v, u]
+                    apart_x = (u - x) * steps[0] + (np.int64(rival[across]) - own[across]) * steps[1]
+                    apart_y = (v - y) * steps[0] + (np.int64(rival[down]) - own[down]) * steps[2]
+                    is_better = rival[score] > own[score] or (rival[score] == own[score] and (v, u) < (y, x))
+                    best &= not is_better or apart_x**2 + apart_y**2 > 1
             if best:
                 peaks[count, 0], peaks[count, 1] = y, x
                 count += 1

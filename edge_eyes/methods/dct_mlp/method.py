@@ -82,15 +82,16 @@ class _Stage:
                 for key, size in (("input_mean", inputs), ("input_deviation", inputs), ("output_mean", outputs))
             )
             unit = float(bundle.settings[name]["output_deviation"])
-            self.input, self._output = network.input.reshape(inputs), network.output.reshape(outputs)
+            (source,), result = network.inputs, network.output
+            self.input, self._output = source.values.reshape(inputs), result.values.reshape(outputs)
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise ModelError(f"{bundle.path}: the {name} network or its settings are damaged: {error!r}") from error
         if not (abs(np.hstack([mean, deviation, origin, unit])).max() < 1e6 and min(*deviation, unit) > 1e-6):
             raise ModelError(f"{bundle.path}: the {name} network's means and deviations are out of range")
-        gain = 1 / (deviation * network.input_scale)
-        self.scaling = np.array([gain, network.input_zero_point - mean * gain], np.float32)
-        self._step = network.output_scale * unit
-        self._origin = (origin - network.output_zero_point * self._step).tolist()
+        gain = 1 / (deviation * source.scale)
+        self.scaling = np.array([gain, source.zero_point - mean * gain], np.float32)
+        self._step = result.scale * unit
+        self._origin = (origin - result.zero_point * self._step).tolist()
         self._invoke = network.invoke
 
     def answer(self) -> list[float]:

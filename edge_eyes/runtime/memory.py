@@ -1,0 +1,47 @@
+"""Arrays over memory that a kernel knows by address, so that it needs no argument for each. Nothing is checked."""
+
+from typing import Any
+
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+
+def _array_over(context: Any, builder: Any, kind: Any, pointer: Any, shape: list[Any]) -> Any:
+    array = context.make_array(kind)(context, builder)
+    item = context.get_data_type(kind.dtype)
+    strides = [context.get_constant(types.intp, context.get_abi_sizeof(item))]
+    for length in reversed(shape[1:]):
+        strides.insert(0, builder.mul(strides[0], length))
+    array.data, array.itemsize = builder.bitcast(pointer, item.as_pointer()), strides[-1]
+    array.shape, array.strides = cgutils.pack_array(builder, shape), cgutils.pack_array(builder, strides)
+    array.nitems = builder.udiv(builder.mul(shape[0], strides[0]), strides[-1])
+    return array._getvalue()
+
+
+def _array_at(dtype: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = builder.inttoptr(arguments[0], cgutils.voidptr_t)
+        return _array_over(
+            context, builder, signature.return_type, pointer, cgutils.unpack_tuple(builder, arguments[1])
+        )
+
+    def array_at(typing_context: Any, address: Any, shape: Any) -> Any:
+        """The contiguous array of a shape that begins at an address."""
+        return types.Array(dtype, len(shape), "C")(types.intp, types.UniTuple(types.intp, len(shape))), emit
+
+    return intrinsic(array_at)
+
+
+bytes_at, floats_at = _array_at(types.int8), _array_at(types.float32)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def fields_of(typing_context: Any, record: Any) -> Any:
+    """A record of nothing but float64, as an array of them."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        shape = [context.get_constant(types.intp, record.size // 8)]
+        return _array_over(context, builder, signature.return_type, arguments[0], shape)
+
+    return types.float64[::1](record), emit
