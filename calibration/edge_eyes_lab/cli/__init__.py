@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from edge_eyes.cli.dispatch import dispatch
 
 COMMANDS = {
-    "label": "label a folder of pictures with MediaPipe",
+    "label": "label the faces in a folder of pictures: landmarks, mouth, eyewear and gaze",
     "render": "draw 3D heads with exact labels, as a labelled folder",
     "train": "train or fine-tune the cascade's networks",
     "quantize": "calibrate trained networks to int8 and write a model bundle",

@@ -1,0 +1,1 @@
+"""Model-made labels for photographs: landmarks and jaw, gaze, and eyewear."""
