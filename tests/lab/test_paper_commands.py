@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from edge_eyes import locate
-from edge_eyes.measure.scoring import eye_errors, pupils_of
+from edge_eyes.methods.pupil_error import eye_errors, pupils_of
 from edge_eyes.models.bundle import load_bundle
 from edge_eyes.sources.demo import demo_frame, demo_pupils
 from edge_eyes_lab.cli import main

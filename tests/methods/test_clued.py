@@ -6,10 +6,11 @@ import pytest
 
 from edge_eyes import InputError, ModelError, locate
 from edge_eyes.measure.labels import read_labels
-from edge_eyes.measure.scoring import NO_PUPILS, eye_errors, percent_within
+from edge_eyes.measure.scoring import percent_within
 from edge_eyes.methods.clued.clusters import build_tree, k_means, make_clusters, nearest_centre
 from edge_eyes.methods.clued.kernels import red_complement, select_points
 from edge_eyes.methods.clued.method import Clued
+from edge_eyes.methods.pupil_error import NO_PUPILS, eye_errors
 from edge_eyes.methods.registry import builtin_bundle
 from edge_eyes.methods.viola_jones import find_boxes
 from edge_eyes.sources.demo import demo_frame

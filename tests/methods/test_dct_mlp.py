@@ -7,8 +7,8 @@ import pytest
 
 from edge_eyes import ModelError, locate
 from edge_eyes.measure.labels import read_labels
-from edge_eyes.measure.scoring import eye_errors, pupils_of
 from edge_eyes.methods.dct_mlp.method import DctMlp, FaceDescriber
+from edge_eyes.methods.pupil_error import eye_errors, pupils_of
 from edge_eyes.methods.registry import builtin_bundle
 from edge_eyes.methods.viola_jones import find_boxes
 from edge_eyes.sources.demo import demo_frame, demo_pupils

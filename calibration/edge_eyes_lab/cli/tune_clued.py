@@ -7,9 +7,9 @@ from pathlib import Path
 from edge_eyes.cli.options import positive_int
 from edge_eyes.errors import InputError
 from edge_eyes.measure.labels import read_labels
-from edge_eyes.measure.scoring import eye_errors
 from edge_eyes.methods.clued.method import is_grey
 from edge_eyes.methods.clued.settings import CluedSettings
+from edge_eyes.methods.pupil_error import eye_errors
 from edge_eyes.models.bundle import save_bundle
 from edge_eyes_lab.papers.clued_tuning import clued_errors, tune_clued
 from edge_eyes_lab.papers.faces import cropped, guess_pupils, labelled_faces, with_detected_box

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import trange
 
-from edge_eyes.measure.scoring import NO_PUPILS, eye_errors, percent_within
+from edge_eyes.measure.scoring import percent_within
 from edge_eyes.methods.clued.method import Clued
 from edge_eyes.methods.clued.settings import CluedSettings
+from edge_eyes.methods.pupil_error import NO_PUPILS, eye_errors
 from edge_eyes.models.bundle import Bundle
 from edge_eyes_lab.papers.faces import BoxedFace
 

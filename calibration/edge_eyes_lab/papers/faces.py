@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from edge_eyes.measure.labels import Labels
-from edge_eyes.measure.scoring import eye_distance, eye_errors
+from edge_eyes.methods.pupil_error import eye_distance, eye_errors
 from edge_eyes.methods.viola_jones import find_boxes
 from edge_eyes.picture import Picture
 from edge_eyes.results import Box

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 
 from edge_eyes.errors import InputError
-from edge_eyes.measure.scoring import eye_errors
+from edge_eyes.methods.pupil_error import eye_errors
 from edge_eyes_lab.papers.faces import BoxedFace
 from edge_eyes_lab.papers.samples import Samples, clean_samples, transformed_samples
 from edge_eyes_lab.papers.two_stage import Recipe, int8_errors, train_stages

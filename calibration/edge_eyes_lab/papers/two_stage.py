@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_eyes.measure.scoring import eye_errors
 from edge_eyes.methods.dct_mlp.method import CORRECTORS, FIRST_STAGE, DctMlp
+from edge_eyes.methods.pupil_error import eye_errors
 from edge_eyes.models.bundle import Bundle
 from edge_eyes.runtime.sampling import Floats
 from edge_eyes_lab.papers.faces import BoxedFace
