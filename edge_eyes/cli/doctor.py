@@ -5,9 +5,11 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from edge_eyes.addresses import name_location
 from edge_eyes.cli import run_options
 from edge_eyes.cli.config import SERVICE_CONFIG, read_config
-from edge_eyes.cli.model import add_update_options
+from edge_eyes.cli.model import update_settings
+from edge_eyes.errors import printable
 from edge_eyes.service.doctor import Check, Finding, cameras, findings, model, packages, permissions, service, xnnpack
 
 
@@ -25,7 +27,7 @@ def main(arguments: argparse.Namespace) -> int:
     healthy = True
     for check in checks:
         for is_well, text in findings(check, settings):
-            print(f"{'ok  ' if is_well else 'FAIL'}  {check.__name__:<11}  {text}", flush=True)
+            print(f"{'ok  ' if is_well else 'FAIL'}  {check.__name__:<11}  {printable(text)}", flush=True)
             healthy &= is_well
     return 0 if healthy else 1
 
@@ -36,13 +38,18 @@ def config(settings: argparse.Namespace) -> Iterator[Finding]:
         yield True, f"{path} is not checked: use sudo for that" if path.exists() else "none, so the defaults apply"
         return
     vars(settings).update(read_config(path, settings.parser))
-    update_parser = argparse.ArgumentParser()
-    add_update_options(update_parser)
-    update = read_config(path, update_parser, "update")
+    update = update_settings(path)
     yield True, str(path)
     if ("url" in update) != ("root" in update):
         yield False, "updates are off: set both url and root under [update]"
     named = {"root": update.get("root")} | {key: value for key, value in vars(settings).items() if "mqtt_" in key}
     for key, file in named.items():
         if isinstance(file, Path) and not file.is_file():
-            yield False, f"{key.replace('_', '-')} names {file}, which is not there: copy it there or mend the path"
+            yield (
+                False,
+                f"{key.replace('_', '-')} names {name_location(file)}, which is not there: copy it or mend the path",
+            )
+    if "url" in update:
+        from edge_eyes.updates.client import split_login
+
+        split_login(update["url"])

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from edge_eyes.cli.config import SERVICE_CONFIG, add_config_option, load_config, with_config
+from edge_eyes.cli.config import SERVICE_CONFIG, add_config_option, load_config, read_config, with_config
 from edge_eyes.cli.options import positive_float
 from edge_eyes.device import SERVICE_STATE_DIR, device_id, state_dir
-from edge_eyes.errors import InputError, ModelError
+from edge_eyes.errors import InputError, ModelError, printable
 from edge_eyes.files import as_owner_of
 from edge_eyes.models.bundle import METHODS, load_bundle
 from edge_eyes.updates.channel import DEFAULT_CHANNEL, channel_name
@@ -33,7 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_update_options(add(update, "fetch the model that a signed repository offers this device"))
     installing = add(install, "self-test and install a bundle from this device's disk, unsigned")
     installing.add_argument("path", type=Path, metavar="PATH", help="a bundle's folder, .tar or .tar.gz")
-    for subparser in (showing, add(rollback, "go back to the model before the active one")):
+    going_back = add(rollback, "go back to the model before the active one")
+    going_back.add_argument("--to-builtin", action="store_true", help="leave every installed model")
+    for subparser in (showing, going_back):
         subparser.add_argument("--method", choices=METHODS, help="default: the service's, else cascade")
         subparser.add_argument("--config", type=Path, metavar="FILE", help=f"default: {SERVICE_CONFIG}")
 
@@ -47,6 +49,13 @@ def add_update_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--timeout", type=positive_float, default=60, metavar="SECONDS", help="per download (60)")
     parser.add_argument("--if-configured", action="store_true", help="do nothing, and succeed, while updates are off")
     add_config_option(parser)
+
+
+def update_settings(config: Path | None) -> dict[str, Any]:
+    """What the config's [update] table sets, by the options' names. Raises InputError for a mistake in it."""
+    parser = argparse.ArgumentParser()
+    add_update_options(parser)
+    return read_config(config, parser, "update") if config else {}
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -66,7 +75,10 @@ def status(arguments: argparse.Namespace) -> None:
     rows = [
         ("active", f"{report['method']} {report['active']} ({report['source']})"),
         ("path", report["path"]),
-        ("on trial", trial and f"{trial['frames']} of {trial['needed']} frames" + ", killed once" * trial["kills"]),
+        (
+            "on trial",
+            trial and f"{trial['frames']} of {trial['needed']} frames with a face" + ", killed once" * trial["kills"],
+        ),
         ("previous", report["previous"]),
         ("built-in", report["builtin"] + (", newer than the active model" if report["builtin_newer"] else "")),
         ("last check", ", ".join(filter(None, check.values())) if check else "never"),
@@ -75,7 +87,7 @@ def status(arguments: argparse.Namespace) -> None:
         *(("problem", problem) for problem in report["problems"]),
         ("device id", report["device_id"]),
     ]
-    print("\n".join(f"{name:<12} {text}" for name, text in rows if text))
+    print("\n".join(f"{name:<12} {printable(text)}" for name, text in rows if text))
 
 
 def update(arguments: argparse.Namespace) -> None:
@@ -99,7 +111,7 @@ def update(arguments: argparse.Namespace) -> None:
         check = updates.update(store, subscription)
     if check.result == "failed":
         raise UpdateError(check.cause)
-    print(check.cause or "up to date")
+    print(printable(check.cause or "up to date"))
 
 
 def install(arguments: argparse.Namespace) -> None:
@@ -124,7 +136,7 @@ def install(arguments: argparse.Namespace) -> None:
 def rollback(arguments: argparse.Namespace) -> None:
     method = arguments.method or _setting(arguments, "method") or "cascade"
     with _own_store() as store, store.locked() as state:
-        store.roll_back(state, method)
+        store.roll_back(state, method, arguments.to_builtin)
     print(f"went back to {method} {model_status(method)['active']}")
 
 
@@ -147,4 +159,5 @@ def _setting(arguments: argparse.Namespace, key: str) -> str | None:
 
 
 def _device_id(arguments: argparse.Namespace) -> str:
-    return _setting(arguments, "device-id") or device_id()
+    """The one that places this device in a rollout."""
+    return update_settings(arguments.config).get("device_id") or _setting(arguments, "device-id") or device_id()

@@ -2,17 +2,18 @@
 
 import argparse
 import importlib.util
-import math
 import os
 import platform
-import re
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator
 from importlib import metadata
+from typing import Any
+
+from packaging.requirements import Requirement
 
 from edge_eyes.device import SERVICE_STATE_DIR, state_dir
-from edge_eyes.errors import EdgeEyesError
+from edge_eyes.errors import EdgeEyesError, ModelError, describe_os_error
 from edge_eyes.service.run import calm_libraries
 
 Finding = tuple[bool, str]  # whether all is well; what was seen, with the remedy if not
@@ -23,10 +24,13 @@ MODULE_OF = {"ai-edge-litert": "ai_edge_litert.interpreter", "opencv-python-head
 
 
 def findings(check: Check, settings: argparse.Namespace) -> Iterator[Finding]:
+    """What the check finds, with any error that it raises as a last finding."""
     try:
         yield from check(settings)
-    except (EdgeEyesError, OSError) as error:
+    except EdgeEyesError as error:
         yield False, str(error)
+    except OSError as error:
+        yield False, describe_os_error(error)
     except Exception as error:  # a broken package must not hide the other checks
         yield False, f"{type(error).__name__}: {' '.join(str(error).split())}: {REINSTALL}"
 
@@ -34,19 +38,14 @@ def findings(check: Check, settings: argparse.Namespace) -> Iterator[Finding]:
 def packages(settings: argparse.Namespace) -> Iterator[Finding]:
     calm_libraries()
     yield True, f"edge-eyes {metadata.version('edge-eyes')}, Python {platform.python_version()}, {platform.machine()}"
-    for requirement in metadata.requires("edge-eyes") or ():
-        if ";" in requirement:  # an extra
+    for requirement in map(Requirement, metadata.requires("edge-eyes") or ()):
+        if requirement.marker:  # an extra
             continue
-        name, *_ = re.split("[<>=]", requirement)
+        name = requirement.name
         module = importlib.import_module(MODULE_OF.get(name, name))
         version = getattr(module, "__version__", None) or metadata.version(name)
-        limits = re.findall(r"(>=|<)([\d.]+)", requirement)
-        fits = all((_numbers(version) >= _numbers(limit)) == (sign == ">=") for sign, limit in limits)
+        fits = requirement.specifier.contains(version, prereleases=True)
         yield fits, f"{name} {version}" + ("" if fits else f" does not fit: run `pip install '{requirement}'`")
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(number) for number in re.findall(r"\d+", version)]
 
 
 def xnnpack(settings: argparse.Namespace) -> Iterator[Finding]:
@@ -59,26 +58,40 @@ def xnnpack(settings: argparse.Namespace) -> Iterator[Finding]:
 
 
 def model(settings: argparse.Namespace) -> Iterator[Finding]:
-    from edge_eyes.sources.demo import demo_frame, demo_pupils
+    from edge_eyes.models.bundle import load_bundle
     from edge_eyes.tracking.tracker import Tracker
-    from edge_eyes.updates.selftest_process import demo_error
+    from edge_eyes.updates.selftest_process import check_eyes
     from edge_eyes.updates.status import model_status
 
-    folder = settings.model
+    folder, remedy = settings.model, "name another with `model =`"
     if folder is None:
         status = model_status(settings.method)
         folder = status["path"]
-        for problem in status["problems"]:
-            yield False, f"{problem}: run `sudo edge-eyes model update` or `model install`"
-        if status["last_check"] and status["last_check"]["result"] in ("failed", "barred"):
-            yield False, f"the last update failed: {status['last_check']['cause']} (see `edge-eyes model status`)"
+        remedy = REINSTALL if status["source"] == "built-in" else "run `sudo edge-eyes model rollback`"
+        yield from _updates(status)
     tracker = Tracker(method=settings.method, detector=settings.detector, model=folder)
-    error = demo_error(tracker.update(demo_frame(0), 0), 0)
-    if error < 0.25:
-        pixels = error * math.dist(*demo_pupils(0))
-        yield True, f"{tracker.method} {tracker.model} finds the demo's pupils within {pixels:.1f} px"
+    name = f"{tracker.method} {tracker.model}"
+    try:
+        error = check_eyes(load_bundle(folder), settings.detector)
+    except ModelError as fault:
+        yield False, f"{name} fails: {fault}; {remedy}"
     else:
-        yield False, f"{tracker.method} {tracker.model} misses the demo's pupils: run `sudo edge-eyes model rollback`"
+        yield True, f"{name} finds the demo's pupils within {error:.3f} eye distances"
+
+
+def _updates(status: dict[str, Any]) -> Iterator[Finding]:
+    from edge_eyes.models.bundle import load_bundle
+    from edge_eyes.updates.status import outdated_note
+
+    for problem in status["problems"]:
+        yield False, f"{problem}: run `sudo edge-eyes model update` or `model install`"
+    check, left = status["last_check"], status["rolled_back"]
+    if check and check["result"] in ("failed", "barred"):
+        by_choice = check["result"] == "barred" and left and left["kind"] == "rolled back"
+        lead = "" if by_choice else "the last update failed: "
+        yield bool(by_choice), f"{lead}{check['cause']} (see `edge-eyes model status`)"
+    if status["builtin_newer"] and (note := outdated_note(load_bundle(status["path"]))):
+        yield True, note
 
 
 def permissions(settings: argparse.Namespace) -> Iterator[Finding]:
@@ -129,24 +142,34 @@ def cameras(settings: argparse.Namespace) -> Iterator[Finding]:
     if not found:
         yield settings.video is not None or settings.demo, f"none found: {why_no_camera()}"
     for number, camera in enumerate(found):
-        is_well, text = _try_camera(str(number), settings)
+        is_well, text = _try_camera(str(number), camera.name if camera.is_ribbon else "", settings)
         yield is_well, f"{number}: {camera.name} ({'ribbon' if camera.is_ribbon else camera.address}): {text}"
     if settings.camera is not None and settings.camera not in map(str, range(len(found))):
-        is_well, text = _try_camera(settings.camera, settings)
+        is_well, text = _try_camera(settings.camera, "", settings)
         yield is_well, f"the config's camera: {text}"
 
 
-def _try_camera(choice: str, settings: argparse.Namespace) -> Finding:
+def _try_camera(choice: str, sensor: str, settings: argparse.Namespace) -> Finding:
     from edge_eyes.sources.base import Capture
     from edge_eyes.sources.cameras import open_camera
+    from edge_eyes.sources.sensors import has_known_lens
     from edge_eyes.sources.webcam import BUSY
+    from edge_eyes.tracking.setup import stored_distance_scale
 
-    controls = dict(settings.control or ()) if choice == (settings.camera or "0") else {}
+    is_configured = choice == (settings.camera or "0")
+    controls = dict(settings.control or ()) if is_configured else {}
     try:
         with open_camera(choice, Capture(controls=controls, tuning_file=settings.tuning_file)) as source:
             next(source.frames())
+        state, lens = "gives frames", source.lens
     except EdgeEyesError as error:
-        if BUSY in str(error) and _service_unit().get("ActiveState") == "active":
-            return True, "in use, as the service is running"
-        return False, str(error)
-    return True, "gives frames"
+        if BUSY not in str(error) or _service_unit().get("ActiveState") != "active":
+            return False, str(error)
+        state, lens = "in use, as the service is running", None
+    if is_configured and settings.field_of_view is not None:
+        return True, f"{state}; the config gives it {settings.field_of_view:g} degrees across"
+    if stored_distance_scale(choice):
+        return True, f"{state}; its distance was set on the preview page"
+    if not has_known_lens(sensor):
+        return True, f"{state}; its lens is unknown, so distance is a guess: set it on the preview page"
+    return True, f"{state}; the official module's lens" + (f", {lens.field_of_view:.0f} degrees across" if lens else "")

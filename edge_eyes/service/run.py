@@ -90,7 +90,7 @@ def _run(
         try:
             for result in results:
                 if live_model and result.camera == "ok":
-                    live_model.after_frame(tracker)
+                    live_model.after_frame(tracker, result.faces)
                 if stop.requested:
                     break
         finally:

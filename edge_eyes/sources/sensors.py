@@ -14,12 +14,15 @@ _MODULES = {
 }
 
 
+def has_known_lens(model: str) -> bool:
+    return model.removesuffix("_noir") in _MODULES
+
+
 def lens_of(model: str, crop_width: int | None) -> Lens:
     """The lens of a picture made from `crop_width` pixels of that sensor. For an unknown module, a guess."""
-    module = _MODULES.get(model.removesuffix("_noir"))
-    if module is None or not crop_width:
+    if not (has_known_lens(model) and crop_width):
         return Lens()
-    lens, sensor_width = module
+    lens, sensor_width = _MODULES[model.removesuffix("_noir")]
     return lens.cropped(crop_width / sensor_width)
 
 

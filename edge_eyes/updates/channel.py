@@ -53,5 +53,5 @@ def parse_channel(content: bytes) -> list[Release]:
             Release(str(r["method"]), str(r["version"]), str(r["digest"]), float(r["rollout"]), bool(r["withdrawn"]))
             for r in record["releases"]
         ]
-    except (ValueError, TypeError, KeyError) as error:
+    except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
         raise UpdateError(f"the channel's list of releases is damaged: {error!r}") from error

@@ -3,13 +3,17 @@
 import logging
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from types import TracebackType
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from edge_eyes.errors import EdgeEyesError, ModelError
 from edge_eyes.models.bundle import Bundle, builtin_path, load_bundle
+from edge_eyes.results import Face
+from edge_eyes.updates.blame import lacks_resources, models_error
 from edge_eyes.updates.state import STATE_FILES, Installed, Slots, UpdateError
+from edge_eyes.updates.status import outdated_note
 from edge_eyes.updates.store import Store
 from edge_eyes.updates.trial import TrialLog
 
@@ -39,7 +43,7 @@ class LiveModel:
         self._unusable: set[str] = set()  # digests of whole bundles that this software cannot run
         self._next: Choice | None = None
         self._trial: TrialLog | None = None
-        self._frames = 0
+        self._frames = self._frames_with_face = 0
         self._stop = threading.Event()
         self._watcher = threading.Thread(target=self._watch, name="models", daemon=True)
 
@@ -55,11 +59,16 @@ class LiveModel:
             log.warning("went back from model %s: %s", slots.rolled_back.version, slots.rolled_back.cause)
         while not self._start_on(self._choose(slots)):
             pass
+        if self._current.model and (note := outdated_note(self.bundle)):
+            log.warning("%s", note)
         self._watcher.start()
         return self
 
-    def after_frame(self, tracker: "Tracker") -> None:
+    def after_frame(self, tracker: "Tracker", faces: Sequence[Face]) -> None:
+        """Count the frame in which `tracker` found `faces`, and hand it a new model if one is ready."""
         self._frames += 1
+        if faces:
+            self._frames_with_face += 1
         if self._next is not None:
             if self._start_on(self._next, tracker):
                 log.info("now using model %s", self.bundle.version)
@@ -68,13 +77,13 @@ class LiveModel:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         self._stop.set()
-        self._end_trial(_crash(error))
+        self._end_trial(models_error(error))
         self._watcher.join(0.2)
         self._save_verdicts()
 
     def _start_on(self, choice: Choice, tracker: "Tracker | None" = None) -> bool:
         self._end_trial()
-        self._frames = 0
+        self._frames_with_face = 0
         if choice.model and not choice.model.proven:
             with suppress(OSError):  # another user's run takes no part in the trial
                 self._trial = TrialLog(self._store.trials, choice.model.digest)
@@ -86,8 +95,8 @@ class LiveModel:
 
                 Tracker(model=choice.bundle)
         except BaseException as error:
-            self._end_trial(crash := _crash(error))
-            if choice.model is None or crash is None:
+            self._end_trial(crash := models_error(error))
+            if choice.model is None or not (crash or (isinstance(error, Exception) and lacks_resources(error))):
                 raise
             log.warning("model %s cannot be used: %s", choice.bundle.version, error)
             self._unusable.add(choice.model.digest)
@@ -98,7 +107,7 @@ class LiveModel:
     def _end_trial(self, crash: str | None = None) -> None:
         trial, self._trial = self._trial, None
         if trial:
-            trial.close(self._frames, crash)
+            trial.close(self._frames_with_face, crash)
 
     def _watch(self) -> None:
         frames, last_frame_time = 0, time.monotonic()
@@ -106,7 +115,7 @@ class LiveModel:
             if trial := self._trial:
                 if frames != self._frames:
                     frames, last_frame_time = self._frames, time.monotonic()
-                    trial.note(f"frames {frames}")
+                    trial.note(f"frames {self._frames_with_face}")
                 elif time.monotonic() - last_frame_time >= NO_CAMERA_SECONDS:
                     trial.note("waiting")
             if self._next is None and ((stamp := self._stamp()) != self._seen or trial):
@@ -160,13 +169,3 @@ class LiveModel:
         except OSError:
             return (0, 0)
         return record.st_ino, record.st_mtime_ns
-
-
-def _crash(error: BaseException | None) -> str | None:
-    """A stop, a missing camera, a closed pipe or a full disk says nothing about the model."""
-    blameless = isinstance(error, EdgeEyesError | OSError | MemoryError) and not isinstance(error, ModelError)
-    if blameless or not isinstance(error, Exception):
-        return None
-    if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):  # Numba wraps it in a SystemError
-        return None
-    return f"{type(error).__name__}: {error}"

@@ -13,12 +13,13 @@ from pathlib import Path
 import numpy as np
 
 from edge_eyes.errors import ModelError
+from edge_eyes.methods.pupil_error import eye_errors, pupils_of
 from edge_eyes.models.bundle import Bundle, builtin_path, load_bundle
 from edge_eyes.picture import Picture
-from edge_eyes.results import Face
 from edge_eyes.single_image import locate
 from edge_eyes.sources.demo import demo_frame, demo_pupils
 from edge_eyes.tracking.tracker import Tracker
+from edge_eyes.updates.blame import lacks_resources
 from edge_eyes.updates.selftest import BAD, CONTROL_PASSED
 from edge_eyes.updates.selftest_networks import check_stages
 
@@ -30,14 +31,15 @@ MAX_SLOWDOWN = 5.0
 CPU_LIMIT_SECONDS = 120.0
 
 
-def check_eyes(bundle: Bundle) -> None:
+def check_eyes(bundle: Bundle, detector: str = "builtin") -> float:
+    """The median error on the demo portrait, in eye distances. Raises ModelError if its method should do better."""
     tolerance, share = TOLERANCES[bundle.method]
     errors, shut = [], 0
     for pose in POSES:
-        tracker = Tracker(model=bundle, smoothing=0)
+        tracker = Tracker(model=bundle, detector=detector, smoothing=0)
         for seconds in (pose + step / 30 for step in range(FRAMES_PER_POSE)):
             faces = tracker.update(demo_frame(seconds), seconds)
-            errors.append(demo_error(faces, seconds))
+            errors.append(float(eye_errors(pupils_of(faces[0] if faces else None), demo_pupils(seconds))))
             shut += sum(bool(eye.closed) for face in faces for eye in (face.right_eye, face.left_eye))
     if min(errors) == math.inf:
         raise ModelError("it finds no eyes in the demo portrait")
@@ -51,6 +53,7 @@ def check_eyes(bundle: Bundle) -> None:
         raise ModelError("it takes the demo portrait's open eyes for shut")
     if bundle.method == "cascade":
         check_stages(bundle)
+    return float(np.median([error for error in errors if error < math.inf]))
 
 
 def check_empty_scene(bundle: Bundle) -> None:
@@ -66,15 +69,6 @@ def check_speed(bundle: Bundle, builtin: Bundle) -> None:
         raise ModelError(
             f"it is {slowdown:.1f} times slower than the built-in model, and {MAX_SLOWDOWN:g} is the limit"
         )
-
-
-def demo_error(faces: list[Face], seconds: float) -> float:
-    """The worse pupil's miss on that frame of the demo, in eye distances."""
-    if not faces:
-        return math.inf
-    right, left = demo_pupils(seconds)
-    worse = max(math.dist(faces[0].right_eye[:2], right), math.dist(faces[0].left_eye[:2], left))
-    return worse / math.dist(right, left)
 
 
 def _costs(bundle: Bundle) -> tuple[float, float]:
@@ -108,9 +102,9 @@ def main(folder: str) -> int:
         check_eyes(bundle)
         check_empty_scene(bundle)
         check_speed(bundle, builtin)
-    except (MemoryError, OSError):
-        raise
     except Exception as error:
+        if lacks_resources(error):
+            raise
         cause = str(error) if isinstance(error, ModelError) else f"{type(error).__name__}: {error}"
         print(BAD + " ".join(cause.replace(f"{folder}: ", "").split()))
         return 1

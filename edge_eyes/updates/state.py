@@ -1,17 +1,18 @@
 """The record of installed models: one small JSON file, whose replacement is the switch between models."""
 
-import errno
 import hashlib
 import json
+import re
 import time
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields, is_dataclass
 from pathlib import Path
-from typing import Any, Literal
+from types import UnionType
+from typing import Any, Literal, get_args, get_origin
 
-from edge_eyes.errors import EdgeEyesError
+from edge_eyes.errors import DISK_FULL, EdgeEyesError
 from edge_eyes.files import write_whole
-from edge_eyes.models.bundle import METHODS, Bundle
+from edge_eyes.models.bundle import METHODS, VERSION_PATTERN, Bundle
 
 STATE_FORMAT = 1
 STATE_FILES = ("state.json", "state.copy.json")
@@ -30,6 +31,10 @@ class Installed:
     digest: str
     source: Literal["repository", "local"]
     proven: bool = False
+
+    def __post_init__(self) -> None:
+        if not (VERSION_PATTERN.fullmatch(self.version) and re.fullmatch("[0-9a-f]{64}", self.digest)):
+            raise ValueError("not a model's name")  # they go into the path of a folder that may be deleted
 
 
 @dataclass
@@ -104,7 +109,7 @@ def read_state(folder: Path) -> State:
             return _parse(json.loads((folder / name).read_bytes()))
         except PermissionError as error:
             raise UpdateError(f"{folder} belongs to another user: run this with sudo") from error
-        except (OSError, ValueError, TypeError, KeyError, AttributeError):
+        except (OSError, ValueError, TypeError, KeyError, RecursionError):
             continue
     return State()
 
@@ -115,7 +120,7 @@ def write_state(folder: Path, state: State) -> None:
     try:
         _write_if_changed(original, content)
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+        if error.errno not in DISK_FULL:
             raise
         copy.unlink(missing_ok=True)  # its room lets a full disk still record a failed check or a rollback
         write_whole(original, content)
@@ -130,18 +135,31 @@ def _write_if_changed(path: Path, content: bytes) -> None:
     write_whole(path, content)
 
 
-def _parse(record: dict[str, Any]) -> State:
-    if record["format"] > STATE_FORMAT:
+def _parse(record: Any) -> State:
+    if _typed(int, record["format"]) > STATE_FORMAT:
         raise UpdateError(
             f"the installed models are recorded in the newer format {record['format']}: upgrade edge-eyes"
         )
-    state = State(last_check=record["last_check"] and Check(**record["last_check"]))
-    for method, slots in record["methods"].items():
-        state.methods[method] = Slots(
-            [Installed(**model) for model in slots["installed"]],
-            [BarredRelease(**barred) for barred in slots["barred"]],
-            slots["rolled_back"] and BarredRelease(**slots["rolled_back"]),
-            list(slots["reached"]),
-            list(slots["passed_over"]),
-        )
+    state: State = _typed(State, record)
+    state.methods = State().methods | state.methods
+    if not all(map(VERSION_PATTERN.fullmatch, state.methods)):
+        raise ValueError("not a method's name")
+    if state.last_check and "Failed to parse" in (state.last_check.cause or ""):
+        state.last_check.cause = "the repository's URL does not parse"  # release 1.0.0 stored it, password and all
     return state
+
+
+def _typed(kind: Any, value: Any) -> Any:
+    """The JSON value as that annotation says. Raises TypeError or KeyError for anything else."""
+    origin, parts = get_origin(kind), get_args(kind)
+    if origin is UnionType:  # X | None
+        return None if value is None else _typed(parts[0], value)
+    if isinstance(kind, type) and is_dataclass(kind):
+        return kind(**{member.name: _typed(member.type, value[member.name]) for member in fields(kind)})
+    if origin is list and isinstance(value, list):
+        return [_typed(parts[0], item) for item in value]
+    if origin is dict and isinstance(value, dict):
+        return {name: _typed(parts[1], item) for name, item in value.items()}
+    if type(value) is kind or (origin is Literal and value in parts):
+        return value
+    raise TypeError(f"not {kind}")

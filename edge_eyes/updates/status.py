@@ -1,14 +1,15 @@
 """What `edge-eyes model status --json` prints."""
 
-import re
 from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
+from packaging.version import InvalidVersion, Version
+
 from edge_eyes.device import device_id
 from edge_eyes.errors import ModelError
-from edge_eyes.models.bundle import builtin_path, load_bundle
-from edge_eyes.updates.state import BarredRelease, State, UpdateError
+from edge_eyes.models.bundle import Bundle, builtin_path, load_bundle
+from edge_eyes.updates.state import BarredRelease, Check, Slots, State, UpdateError
 from edge_eyes.updates.store import Store
 from edge_eyes.updates.trial import TRIAL_FRAMES, judge
 
@@ -22,10 +23,10 @@ def model_status(method: str | None = None) -> dict[str, Any]:
     except UpdateError as error:
         problems.append(str(error))
     slots = state.methods[method]
-    usable = []
+    usable, bundle = [], None
     for model in slots.installed:
         try:
-            store.load(method, model)
+            bundle = store.load(method, model)
             usable.append(model)
         except ModelError as error:
             problems.append(str(error))
@@ -44,8 +45,8 @@ def model_status(method: str | None = None) -> dict[str, Any]:
         "trial": trial,
         "previous": versions[-2],
         "builtin": builtin.version,
-        "builtin_newer": active is not None and is_newer(builtin.version, active.version),
-        "last_check": state.last_check and asdict(state.last_check),
+        "builtin_newer": bundle is not None and _is_outdated(bundle, builtin),
+        "last_check": state.last_check and asdict(_as_it_stands(state.last_check, slots)),
         "rolled_back": slots.rolled_back and _describe(slots.rolled_back),
         "barred": [_describe(barred) for barred in slots.barred],
         "problems": problems,
@@ -53,16 +54,35 @@ def model_status(method: str | None = None) -> dict[str, Any]:
     }
 
 
+def outdated_note(installed: Bundle) -> str | None:
+    """What to tell an administrator whose installed model is older than the built-in one, as after an upgrade."""
+    builtin = load_bundle(builtin_path(installed.method))
+    if not _is_outdated(installed, builtin):
+        return None
+    return (
+        f"the installed model {installed.version} is older than the built-in {builtin.version}: "
+        "`sudo edge-eyes model rollback --to-builtin` changes to that"
+    )
+
+
 def is_newer(version: str, other: str) -> bool:
-    """By leading numbers, with 2.0.0-rc1 before 2.0.0. A version without them is neither older nor newer."""
-    with suppress(ValueError):
-        return _order(version) > _order(other)
+    """As Python orders versions. A name such as site-a is neither older nor newer than anything."""
+    with suppress(InvalidVersion):
+        return Version(version) > Version(other)
     return False
 
 
-def _order(version: str) -> tuple[list[int], bool]:
-    release, dash, _ = version.removeprefix("v").partition("+")[0].partition("-")
-    return [int(number) for number in re.sub(r"(\.0+)+$", "", release).split(".")], not dash
+def _is_outdated(installed: Bundle, builtin: Bundle) -> bool:
+    return is_newer(builtin.version, installed.version)
+
+
+def _as_it_stands(check: Check, slots: Slots) -> Check:
+    """The release that the last check took or found may have been left since."""
+    if check.result in ("updated", "current") and slots.rolled_back:
+        for barred in slots.barred:
+            if [barred.digest] == slots.reached[-1:]:
+                return Check(check.time, "barred", f"{barred.version} is left out: {barred.cause}")
+    return check
 
 
 def _describe(barred: BarredRelease) -> dict[str, str]:

@@ -14,7 +14,7 @@ from edge_eyes.errors import ModelError
 from edge_eyes.files import create, sync, try_lock
 from edge_eyes.models.bundle import Bundle, load_bundle, save_bundle
 from edge_eyes.updates.state import Installed, State, UpdateError, digest_of, read_state, write_state
-from edge_eyes.updates.trial import judge
+from edge_eyes.updates.trial import LOG_NAME, judge
 
 
 class Store:
@@ -22,7 +22,7 @@ class Store:
         self.folder = state_dir()
         self.models = self.folder / "models"
         self.trials = self.folder / "trials"
-        self.staging = self.folder / "staging"
+        self.staging = self.folder / "staging.edge-eyes"  # emptied without a look, so no name that a user might choose
         self.metadata = self.folder / "metadata"
 
     def read(self) -> State:
@@ -78,15 +78,20 @@ class Store:
             os.close(lock)
 
     def save(self, state: State) -> None:
+        """Write the record, then delete the models that it no longer names, and nothing that it never named."""
         shutil.rmtree(self.staging, ignore_errors=True)
+        earlier = self._folders(read_state(self.folder))
         write_state(self.folder, state)
-        installed = [(method, model) for method, slots in state.methods.items() for model in slots.installed]
-        for folder in set(self.models.glob("*")) - {self.path(method, model) for method, model in installed}:
+        for folder in earlier - self._folders(state):
             shutil.rmtree(folder, ignore_errors=True)
-        on_trial = {model.digest for _, model in installed if not model.proven}
+        on_trial = {model.digest for slots in state.methods.values() for model in slots.installed if not model.proven}
         for log in self.trials.glob("*"):
-            if log.name.partition(".")[0] not in on_trial:
-                log.unlink(missing_ok=True)
+            if (name := LOG_NAME.fullmatch(log.name)) and name[1] not in on_trial:
+                with suppress(OSError):
+                    log.unlink()
+
+    def _folders(self, state: State) -> set[Path]:
+        return {self.path(method, model) for method, slots in state.methods.items() for model in slots.installed}
 
     def install(self, state: State, bundle: Bundle, source: Literal["repository", "local"]) -> None:
         """Stage, sync, self-test and switch. Raises ModelError for a bad bundle, and otherwise may be tried again."""
@@ -109,15 +114,16 @@ class Store:
         self.settle(state)  # the running model's trial may have ended meanwhile
         switched = copy.deepcopy(state)
         switched.methods[bundle.method].add(model)
-        write_state(self.folder, switched)  # first, so that `state` stays true if this fails
+        self.save(switched)  # first, so that `state` stays true if this fails
         state.methods[bundle.method].add(model)
-        self.save(state)
 
-    def roll_back(self, state: State, method: str) -> None:
+    def roll_back(self, state: State, method: str, to_builtin: bool = False) -> None:
+        """Go back one model, or all of them. Raises UpdateError if the built-in one is active."""
         slots = state.methods[method]
         if not slots.installed:
             raise UpdateError(f"there is nothing to roll back: {method} runs its built-in model")
-        slots.go_back_from(slots.installed[-1], "rolled back", "the administrator rolled it back")
+        for model in slots.installed[:] if to_builtin else slots.installed[-1:]:
+            slots.go_back_from(model, "rolled back", "the administrator rolled it back")
         slots.passed_over = slots.reached
         self.save(state)
 

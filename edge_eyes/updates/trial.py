@@ -2,6 +2,7 @@
 
 A log is locked while its process lives and is named after the boot, so one that just ends tells a killed process
 from a power cut. Its lines are `frames N`, `waiting`, `stopped`, `crashed CAUSE` and Python's report of a fatal signal.
+Only frames with a face are counted, since no others run every network.
 """
 
 import faulthandler
@@ -14,11 +15,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge_eyes.files import TEMPORARY_SUFFIX, create, try_lock
+from edge_eyes.updates.blame import models_signal
 
 TRIAL_FRAMES = 1000
 KILLS_THAT_FAIL = 2  # one SIGKILL may be a busy board's memory or the administrator
 BOOT_ID_FILE = Path("/proc/sys/kernel/random/boot_id")
-_TRACKING_CODE = "/edge_eyes/tracking/"
+LOG_NAME = re.compile(r"([0-9a-f]{64})\.[\w-]+\.[0-9a-f]{8}\.(log|tmp)")  # the model's digest, the boot, the process
 
 
 class Verdict(NamedTuple):
@@ -77,14 +79,13 @@ def judge(folder: Path, digest: str) -> Verdict:
         last_word = ["", *re.findall(r"^(frames|waiting|stopped)\b", text, re.MULTILINE)][-1]
         if crash := re.search(r"^crashed (.+)", text, re.MULTILINE):
             return Verdict(frames, kills, crash[1])
-        # With no frames coming, a fatal signal is the model's doing only if it struck in the tracker.
-        fault = re.search(r"^Fatal Python error: (.+)", text, re.MULTILINE)
-        if fault and (last_word != "waiting" or _TRACKING_CODE in text):
-            return Verdict(frames, kills, fault[1])
-        if not running and last_word in ("", "frames") and f".{_boot_id()}." in path.name:
+        if signal := models_signal(text, had_frames=last_word != "waiting"):
+            return Verdict(frames, kills, signal)
+        just_ended = not running and last_word in ("", "frames") and "Fatal Python error" not in text
+        if just_ended and f".{_boot_id()}." in path.name:
             kills += 1
         else:
-            frames += max(map(int, re.findall(r"^frames (\d+)", text, re.MULTILINE)), default=0)
+            frames += max(map(int, re.findall(r"^frames (\d{1,18})$", text, re.MULTILINE)), default=0)
     return Verdict(frames, kills, f"killed {kills} times" if kills >= KILLS_THAT_FAIL else None)
 
 

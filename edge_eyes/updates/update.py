@@ -1,12 +1,11 @@
 """One check for updates: which release this device should run, and what is recorded when it cannot."""
 
-import errno
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 
-from edge_eyes.errors import ModelError
+from edge_eyes.errors import DISK_FULL, ModelError, describe_os_error
 from edge_eyes.models.bundle import FORMAT
 from edge_eyes.updates.archive import unpack
 from edge_eyes.updates.channel import Release, channel_target, parse_channel
@@ -29,6 +28,7 @@ class Subscription:
 
 
 def update(store: Store, subscription: Subscription) -> Check:
+    """Follow the channel once, and record how that went. Raises UpdateError only if the store cannot be locked."""
     with store.locked() as state:
         try:
             outcomes = _Update(store, state, subscription).follow_channel()
@@ -84,8 +84,7 @@ class _Update:
             if release.withdrawn or not release.includes(self._subscription.device_id):
                 continue
             if barred := barred_releases.get(release.digest):
-                result: CheckResult = "current" if barred.kind == "rolled back" else "barred"
-                self._outcomes.append((result, f"{release.method} {release.version} is left out: {barred.cause}"))
+                self._outcomes.append(("barred", f"{release.method} {release.version} is left out: {barred.cause}"))
                 if barred.kind == "rolled back":
                     break
             elif release.digest in slots.passed_over or (local and is_newer(local, release.version)):
@@ -115,6 +114,6 @@ class _Update:
 def _cause(error: Exception) -> str:
     if not isinstance(error, OSError):
         return str(error)
-    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+    if error.errno in DISK_FULL:
         return f"the disk is full ({error.strerror})"
-    return f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    return describe_os_error(error)

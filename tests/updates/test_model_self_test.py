@@ -34,7 +34,7 @@ def scrambled(content):
 @pytest.mark.parametrize("name", sorted(path.name for path in builtin_path(METHODS[0]).parent.iterdir()))
 def test_every_built_in_model_is_within_its_tolerance(name):
     bundle = load_bundle(builtin_path(name))
-    assert selftest_process.check_eyes(bundle) is selftest_process.check_empty_scene(bundle) is None
+    assert selftest_process.check_eyes(bundle) < 1 and selftest_process.check_empty_scene(bundle) is None
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,16 @@ import subprocess
 import sys
 from contextlib import suppress
 
+import cv2
 import pytest
 from update_rig import copy_of_builtin, edge_eyes, tracked_version, wait_until
 
 from edge_eyes import Tracker
 from edge_eyes.device import state_dir
-from edge_eyes.errors import InputError
+from edge_eyes.errors import InputError, ModelError
+from edge_eyes.sinks import annotate
+from edge_eyes.sources import video
+from edge_eyes.tracking import tracker as edge_eyes_tracker
 from edge_eyes.updates.hot_swap import LiveModel
 from edge_eyes.updates.status import model_status
 from edge_eyes.updates.store import Store
@@ -26,15 +30,33 @@ with hot_swap.LiveModel("cascade"):
     print(flush=True)
     time.sleep(600)
 """
+CRASH = """
+import ctypes, resource, sys, threading
+from edge_eyes.updates.hot_swap import LiveModel
+
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+file, thread = sys.argv[1:]
+with LiveModel("cascade"):
+    code = compile("ctypes.string_at(0)", file, "exec")
+    if thread == "same":
+        exec(code)
+    threading.Thread(target=exec, args=(code, globals())).start()
+    exec(compile("threading.Event().wait()", sys.modules["edge_eyes.tracking.tracker"].__file__, "exec"))
+"""
 
 
-def count_frames(frames, error=None):
+def count_frames(frames, error=None, faces=("a face",)):
+    """`error` is raised where the tracker would raise it."""
     with suppress(type(error) if error else ()), LiveModel("cascade") as live:
         tracker = Tracker(model=live.bundle)
         for _ in range(frames):
-            live.after_frame(tracker)
+            live.after_frame(tracker, faces)
         if error:
-            raise error
+            raise_in(edge_eyes_tracker, error)
+
+
+def raise_in(module, error):
+    exec(compile("raise error", module.__file__, "exec"), {"error": error})
 
 
 def end_service_with(ending, camera="camera"):
@@ -56,7 +78,7 @@ def on_trial(fleet):
 
 
 def assert_gone_back(fleet, cause):
-    assert tracked_version() == "2.0.0"
+    assert (tracked_version(), model_status()["last_check"]["result"]) == ("2.0.0", "barred")
     assert fleet.update() == 0
     status = model_status()
     assert (status["active"], status["rolled_back"]["version"]) == ("2.0.0", "3.0.0")
@@ -77,7 +99,58 @@ def wrapped_interrupt():
     return error
 
 
-@pytest.mark.parametrize("error", [SystemExit(0), wrapped_interrupt(), InputError("no camera"), OSError(28, "full")])
+def wrapped_lack_of_memory():
+    error = ModelError("LiteRT cannot load it")
+    error.__cause__ = MemoryError()
+    return error
+
+
+def test_an_empty_room_does_not_prove_a_model(on_trial):
+    count_frames(2 * TRIAL_FRAMES, faces=[])
+    count_frames(7)
+    assert model_status()["trial"]["frames"] == 7
+
+
+@pytest.mark.parametrize(
+    ("module", "error"),
+    [(video, cv2.error("bad frame")), (video, InputError("no camera")), (annotate, RuntimeError("encoder"))],
+)
+def test_an_error_of_the_decoder_or_an_output_decides_nothing(on_trial, module, error):
+    with pytest.raises(type(error)), LiveModel("cascade"):
+        raise_in(module, error)
+    assert (tracked_version(), model_status()["barred"]) == ("3.0.0", [])
+
+
+@pytest.mark.parametrize(
+    ("module", "thread", "left"),
+    [(video, "same", "3.0.0"), (video, "other", "3.0.0"), (edge_eyes_tracker, "same", "2.0.0")],
+)
+def test_a_crash_in_the_decoder_decides_nothing_and_one_in_the_tracker_does(on_trial, module, thread, left):
+    for _ in range(2 if left == "3.0.0" and thread == "same" else 1):  # nor do two of them count as kills
+        assert subprocess.run([sys.executable, "-c", CRASH, module.__file__, thread]).returncode == -signal.SIGSEGV
+    assert tracked_version() == left
+
+
+def test_a_model_that_memory_is_short_for_gives_way_without_being_barred(on_trial, monkeypatch, builtin_version):
+    with monkeypatch.context() as short:
+        short.setattr(Tracker, "__init__", lambda *_, **__: raise_in(edge_eyes_tracker, wrapped_lack_of_memory()))
+        with LiveModel("cascade") as live:
+            assert live.bundle.version == builtin_version
+    assert tracked_version() == "3.0.0"
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        SystemExit(0),
+        wrapped_interrupt(),
+        OSError(28, "full"),
+        MemoryError(),
+        wrapped_lack_of_memory(),
+        cv2.error("(-4:Insufficient memory) Failed to allocate 24883200 bytes"),
+        RuntimeError("can't start new thread"),
+    ],
+)
 def test_stops_that_are_not_the_models_fault_decide_nothing(on_trial, error):
     for _ in range(3):
         count_frames(0, error)

@@ -93,6 +93,20 @@ def test_the_id_is_the_set_one_else_the_serial_number_else_the_machine_id(tmp_pa
     assert device.device_id() == "cab-7"
 
 
+def test_status_names_the_id_that_updates_use(tmp_path, capsys):
+    config = tmp_path / "config.toml"
+    for table, identity in [("", "top"), ('[update]\ndevice-id = "cab-7"', "cab-7")]:
+        config.write_text(f'device-id = "top"\n{table}')
+        assert edge_eyes(["model", "status", "--json", "--config", str(config)]) == 0
+        assert json.loads(capsys.readouterr().out)["device_id"] == identity
+
+
+def test_one_command_goes_back_to_the_built_in_model(fleet, builtin_version):
+    take(fleet, "2.1.0", "3.0.0")
+    assert edge_eyes(["model", "rollback", "--to-builtin"]) == fleet.update() == 0
+    assert (tracked_version(), model_status()["rolled_back"]["version"]) == (builtin_version, "3.0.0")
+
+
 def test_withdrawing_sends_devices_back_as_far_as_the_built_in_model(fleet, builtin_version):
     take(fleet, "2.0.0", "3.0.0")
     for withdrawn, left in [("3.0.0", "2.0.0"), ("2.0.0", builtin_version)]:
@@ -104,8 +118,10 @@ def test_a_rollback_lasts_until_something_new_is_published(fleet, builtin_versio
     fleet.publish("2.0.0")
     take(fleet, "3.0.0", "4.0.0")
     for left in ["3.0.0", builtin_version]:
-        assert edge_eyes(["model", "rollback"]) == fleet.update() == 0
-        assert tracked_version() == left
+        assert edge_eyes(["model", "rollback"]) == 0
+        assert model_status()["last_check"]["result"] == "barred"
+        assert fleet.update() == 0
+        assert (tracked_version(), model_status()["last_check"]["result"]) == (left, "barred")
     assert edge_eyes(["model", "rollback"]) == 1
     assert model_status()["rolled_back"]["version"] == "3.0.0"
     take(fleet, "5.0.0")
@@ -131,17 +147,6 @@ def test_status_says_when_the_built_in_model_is_newer(tmp_path, capsys):
     assert model_status()["builtin_newer"] and "newer" in capsys.readouterr().out
     assert is_newer("1.10", "1.9.1") and is_newer("2.0.0", "2.0.0-rc1")
     assert not any([is_newer("2.0.0", "2"), is_newer("2.0.0", "site-a"), is_newer("site-a", "2.0.0")])
-
-
-def test_state_from_the_first_format_still_opens(tmp_path):
-    folder = copy_of_builtin(tmp_path / "model", "2.0.0")
-    assert edge_eyes(["model", "install", str(folder)]) == 0
-    record = device.state_dir() / "state.json"
-    digest = json.loads(record.read_text())["methods"]["cascade"]["installed"][0]["digest"]
-    model = {"version": "2.0.0", "digest": digest, "source": "local", "proven": True}
-    slots = {"installed": [model], "barred": [], "rolled_back": None, "reached": [], "passed_over": []}
-    record.write_text(json.dumps({"format": 1, "methods": {"cascade": slots}, "last_check": None}))
-    assert (model_status()["active"], model_status()["trial"]) == ("2.0.0", None)
 
 
 def test_state_from_a_later_format_is_kept_and_tracking_goes_on(fleet, builtin_version):

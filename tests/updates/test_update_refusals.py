@@ -15,6 +15,7 @@ from update_rig import EDGE_EYES, Fleet, copy_of_builtin, tracked_version, wait_
 from edge_eyes.device import state_dir
 from edge_eyes.updates.archive import pack
 from edge_eyes.updates.status import model_status
+from edge_eyes.updates.store import Store
 
 
 @pytest.fixture
@@ -32,7 +33,7 @@ def refused(fleet, capsys):
         assert status["last_check"]["result"] == "failed" and cause in status["last_check"]["cause"]
         assert bool(status["barred"]) == barred
         assert status["active"] == tracked_version() == "2.0.0"
-        assert not (state_dir() / "staging").exists()
+        assert not Store().staging.exists()
 
     return check
 

@@ -23,6 +23,9 @@ EDGE_EYES = [sys.executable, "-m", "edge_eyes"]
 
 class Handler(http.server.SimpleHTTPRequestHandler):
     def do_GET(self):
+        self.server.logins.add(self.headers["Authorization"])
+        if self.server.login not in (None, self.headers["Authorization"]):
+            return self.send_error(401)
         for part, misbehave in self.server.faults.items():
             if part in self.path:
                 try:
@@ -46,6 +49,7 @@ class Server(http.server.ThreadingHTTPServer):
     def __init__(self, folder):
         super().__init__(("127.0.0.1", 0), functools.partial(Handler, directory=folder))
         self.faults = {}  # part of a path -> function(handler, true content)
+        self.login, self.logins = None, set()  # the Authorization header that it asks for, and those that came
         self.closing = threading.Event()
 
     def handle_error(self, *_):
@@ -55,7 +59,7 @@ class Server(http.server.ThreadingHTTPServer):
 class Fleet:
     def __init__(self, folder):
         self.folder, self.repository, self.keys = folder, folder / "repo", folder / "keys"
-        assert self.operate("init") == 0
+        assert self.repository.exists() or self.operate("init") == 0
         self.root = shutil.copy(self.repository / "root.json", folder / "trusted.json")
         self.server = Server(self.repository)
         self.url = f"http://127.0.0.1:{self.server.server_port}"
