@@ -1,42 +1,79 @@
-"""Turns landmarks into the Face that users get."""
+"""Turns landmarks into the Face that users get. A tracker's kernel is built from the same parts.
+
+Kernels return plain tuples in the order of Eye's and Face's fields, which is the quickest way out of one.
+"""
 
 import math
+from typing import Any
 
 import numpy as np
-from numba import float64
 from numpy.typing import NDArray
 
 from edge_eyes.errors import InputError
+from edge_eyes.lens import Lens
 from edge_eyes.methods.geometry import box_around
-from edge_eyes.results import Eye, Face
-from edge_eyes.runtime.jit import entry, part
+from edge_eyes.methods.landmarks import LANDMARKS, Landmarks
+from edge_eyes.results import Eye, Face, Point
+from edge_eyes.runtime.jit import Record, array_of, entry, part, record
 
-X, Y, SIZE, ROLL, YAW, PITCH, SCORE = range(7)
-PUPIL, OUTER, INNER, GAP, SEEN, SHUT = 0, 2, 4, 6, 7, 8
-RIGHT, LEFT, LENGTH = 7, 16, 25
-Landmarks = NDArray[np.float64]
-FIELD_OF_VIEW = 62.2  # degrees across the picture; a Camera Module 2's
+FIELD_OF_VIEW = Lens().field_of_view
 EYE_DISTANCE_MM = 63.0
 USUAL_GAP = 0.30  # between an open eye's lids, over its width
 SHUT_GAP = 0.06
-# `work_out` fills one array, which is the quickest way out of a kernel: the right eye, the left eye, then the face.
-LEFT_FIGURES, FACE_FIGURES, FIGURES = 12, 24, 36
-SHUT_FIGURE, GAP_FIGURE = 3, 35  # an eye's logit of being shut, and the wider eye's gap
-_new = tuple.__new__  # twice as quick as a NamedTuple's own constructor
+AT_CAMERA = 10.0  # degrees of gaze from the lens
+TURNED, PROFILE = 35.0, 65.0  # degrees of yaw, over which the pupils cease to tell distance and roll
+WIDEST_RAY = math.radians(85)
+
+OPTICS = record(
+    centre_x=float,
+    centre_y=float,
+    focal_length=float,  # pixels
+    distortion=float,  # as in Lens
+    eye_distance_mm=float,
+    distance_scale=float,
+)
+VERDICT = record(  # on one eye
+    seen=float,  # a probability
+    shut=float,  # a logit
+    in_sight=bool,
+    judged=bool,  # in sight, and clear enough to tell its lids
+    closed=bool,  # by its looks
+    lowered=bool,  # it looks closed, but on someone who is seen to be awake
+)
+VERDICTS = record(right=VERDICT, left=VERDICT)
 
 
-def optics_for(height: int, width: int, field_of_view: float, eye_distance_mm: float) -> NDArray[np.float64]:
-    """What turns pixels into millimetres: the picture's centre, the focal length in pixels, and the eye distance."""
-    check_range("field_of_view", field_of_view, below=180)
-    check_range("eye_distance_mm", eye_distance_mm)
-    focal_length = width / 2 / math.tan(math.radians(field_of_view) / 2)
-    return np.array([(width - 1) / 2, (height - 1) / 2, focal_length, eye_distance_mm])
+def optics_for(
+    height: int,
+    width: int,
+    field_of_view: float,
+    eye_distance_mm: float,
+    distortion: float = 0.0,
+    distance_scale: float = 1.0,
+) -> NDArray[np.void]:
+    """What turns pixels into millimetres, as one OPTICS record. Raises InputError for a setting out of range."""
+    lens = Lens(check_number("field_of_view", field_of_view, below=180), distortion)
+    optics = np.zeros(1, OPTICS)
+    optics["centre_x"], optics["centre_y"] = (width - 1) / 2, (height - 1) / 2
+    optics["distortion"] = check_number("lens_distortion", distortion, below=1, or_zero=True)
+    optics["focal_length"] = lens.focal_length(width)
+    optics["eye_distance_mm"] = check_number("eye_distance_mm", eye_distance_mm)
+    optics["distance_scale"] = check_number("distance_scale", distance_scale)
+    return optics
+
+
+def check_number(name: str, value: object, below: float = math.inf, or_zero: bool = False) -> float:
+    is_number = isinstance(value, int | float | np.integer | np.floating)
+    if is_number and (0 < value < min(below, 1e30) or (or_zero and value == 0)):  # type: ignore[operator]
+        return float(value)  # type: ignore[arg-type]
+    limits = ("of 0 or more" if or_zero else "above 0") + ("" if below == math.inf else f" and below {below:g}")
+    raise InputError(f"{name} must be a number {limits}, not {value!r}")
 
 
 def check_range(name: str, value: float | None, below: float = math.inf) -> None:
-    if value is not None and not (isinstance(value, (int, float, np.number)) and 0 < value < below):
-        limit = "" if below == math.inf else f" and below {below:g}"
-        raise InputError(f"{name} must be a number above 0{limit}, not {value!r}")
+    """For a setting that may be left out."""
+    if value is not None:
+        check_number(name, value, below)
 
 
 def check_count(name: str, value: int) -> int:
@@ -46,94 +83,171 @@ def check_count(name: str, value: int) -> int:
 
 
 @part
+def clamp(value: float, least: float, most: float) -> float:
+    return min(max(value, least), most)
+
+
+@part
 def _probability(logit: float) -> float:
     return 1 / (1 + math.exp(-logit))
 
 
 @part
-def _work_out_eye(
-    landmarks: Landmarks, eye: int, other: int, open_gap: float, optics: NDArray[np.float64], out: Landmarks
+def _rounded(value: float) -> float:
+    return np.rint(value * 1000) / 1000  # type: ignore[no-any-return]  # more digits would only lengthen the output
+
+
+@part
+def known(value: float) -> float | None:
+    return None if math.isnan(value) else _rounded(value)
+
+
+@part
+def _point(x: float, y: float) -> Point:
+    return _rounded(x), _rounded(y)
+
+
+@part
+def judge_eye(
+    face: Record, eye: Record, other: Record, optics: Record, open_gap: float, shut_above: float, verdict: Record
 ) -> None:
-    x, y = landmarks[eye + PUPIL], landmarks[eye + PUPIL + 1]
-    seen = _probability(landmarks[eye + SEEN])
-    if not (0 <= x + 0.5 <= 2 * optics[0] + 1 and 0 <= y + 0.5 <= 2 * optics[1] + 1):
-        seen = 0.0  # beyond the frame's edge
+    """Fill a VERDICT. `open_gap` is this person's usual one, and `shut_above` a logit."""
+    off_x, off_y = abs(eye.pupil_x - optics.centre_x), abs(eye.pupil_y - optics.centre_y)
+    in_picture = off_x <= optics.centre_x + 0.5 and off_y <= optics.centre_y + 0.5
+    verdict.seen = _probability(eye.seen) if in_picture or math.isnan(eye.seen) else 0.0
     # Lids mostly move together, so the other eye settles a doubtful one. A wink is beyond doubt.
-    support = min(max(landmarks[other + SHUT], -3.0), 3.0) * _probability(landmarks[other + SEEN])
+    support = clamp(other.shut, -3.0, 3.0) * _probability(other.seen)
     # It takes more to call eyes shut that are narrow anyway, or that look down, and less for wide ones.
-    caution = max(20 * (USUAL_GAP - open_gap), -1.0) + 0.06 * min(max(0.0, -8 - landmarks[PITCH]), 15.0)
-    shut = landmarks[eye + SHUT] + 0.4 * support - caution
-    out[0], out[1] = x, y
-    out[2] = min(max((landmarks[eye + GAP] - SHUT_GAP) / (open_gap - SHUT_GAP), 0.0), 1.0) * _probability(-shut)
-    out[3], out[4], out[5] = shut, seen * (1 - 0.8 * _probability(shut)), seen
-    inner_x, inner_y = landmarks[eye + INNER], landmarks[eye + INNER + 1]
-    outer_x, outer_y = landmarks[eye + OUTER], landmarks[eye + OUTER + 1]
-    out[6], out[7], out[8], out[9] = inner_x, inner_y, outer_x, outer_y
-    width = max(math.hypot(inner_x - outer_x, inner_y - outer_y), 1e-3)
-    off_x, off_y = (x - (inner_x + outer_x) / 2) / width, (y - (inner_y + outer_y) / 2) / width
-    cos, sin = math.cos(landmarks[ROLL]), math.sin(landmarks[ROLL])
-    out[10], out[11] = off_x * cos + off_y * sin, off_y * cos - off_x * sin
+    caution = max(20 * (USUAL_GAP - open_gap), -1.0) + 0.06 * clamp(-8 - face.pitch, 0.0, 15.0)
+    verdict.shut = eye.shut + 0.4 * support - caution
+    verdict.in_sight = verdict.judged = verdict.seen >= 0.5
+    verdict.closed = verdict.in_sight and verdict.shut > shut_above
 
 
-@entry(float64[::1], float64, float64[::1], float64[::1])
-def work_out(landmarks: Landmarks, open_gap: float, optics: NDArray[np.float64], figures: NDArray[np.float64]) -> None:
-    """Fill figures (FIGURES,) in the order that `to_eye` and `to_face` unpack them."""
-    _work_out_eye(landmarks, RIGHT, LEFT, open_gap, optics, figures)
-    _work_out_eye(landmarks, LEFT, RIGHT, open_gap, optics, figures[LEFT_FIGURES:])
-    face = figures[FACE_FIGURES:]
-    face[0] = _probability(landmarks[SCORE])
-    face[1], face[2], face[3], face[4] = box_around(landmarks[X], landmarks[Y], landmarks[SIZE])
-    right_x, right_y, left_x, left_y = landmarks[RIGHT], landmarks[RIGHT + 1], landmarks[LEFT], landmarks[LEFT + 1]
-    face[5], face[6] = landmarks[YAW], landmarks[PITCH]
-    face[7] = math.degrees(math.atan2(left_y - right_y, left_x - right_x))
-    foreshortening = 1.0 if math.isnan(landmarks[YAW]) else math.cos(math.radians(landmarks[YAW]))
-    mm_per_pixel = optics[3] * foreshortening / max(math.hypot(left_x - right_x, left_y - right_y), 1.0)
-    face[8] = ((right_x + left_x) / 2 - optics[0]) * mm_per_pixel
-    face[9] = ((right_y + left_y) / 2 - optics[1]) * mm_per_pixel
-    face[10] = optics[2] * mm_per_pixel
-    figures[GAP_FIGURE] = max(landmarks[RIGHT + GAP], landmarks[LEFT + GAP])
-    for index in range(len(figures)):
-        figures[index] = np.rint(figures[index] * 1000) / 1000  # more digits would only lengthen the output
+@part
+def shows_gaze(eyes: Record) -> bool:
+    """Whether an eye is in sight and open."""
+    return bool((eyes.right.in_sight and not eyes.right.closed) or (eyes.left.in_sight and not eyes.left.closed))
 
 
-def to_eye(figures: list[float], first: int, shut_above: float) -> Eye:
-    own = figures[first : first + LEFT_FIGURES]
-    x, y, openness, shut, confidence, seen, inner_x, inner_y, outer_x, outer_y, gaze_x, gaze_y = own
-    if shut != shut:  # NaN: the method knows only the pupil
-        return Eye(x, y)
-    if seen < 0.5:
-        return Eye(x, y, confidence=confidence)
-    closed = shut > shut_above
-    gaze = None if closed else (gaze_x, gaze_y)
-    return _new(Eye, (x, y, openness, closed, confidence, (inner_x, inner_y), (outer_x, outer_y), gaze))
-
-
-def to_face(
-    face_id: int, right: Eye, left: Eye, figures: list[float], blink_rate: float | None, perclos: float | None
-) -> Face:
-    confidence, x, y, width, height, yaw, pitch, roll, across, down, away, _ = figures[FACE_FIGURES:]
-    return _new(
-        Face,
-        (
-            face_id,
-            confidence if confidence == confidence else None,
-            (x, y, width, height),
-            right,
-            left,
-            yaw if yaw == yaw else None,
-            pitch if pitch == pitch else None,
-            roll,
-            (across, down, away),
-            blink_rate,
-            perclos,
-            *(None,) * 7,
-        ),
+@part
+def eye_fields(eye: Record, verdict: Record, open_gap: float, roll: float) -> tuple[Any, ...]:
+    shut = _probability(verdict.shut)
+    openness = clamp((eye.gap - SHUT_GAP) / (open_gap - SHUT_GAP), 0.0, 1.0) * (1 - shut)
+    width = max(math.sqrt((eye.inner_x - eye.outer_x) ** 2 + (eye.inner_y - eye.outer_y) ** 2), 1e-3)
+    off_x = (eye.pupil_x - (eye.inner_x + eye.outer_x) / 2) / width
+    off_y = (eye.pupil_y - (eye.inner_y + eye.outer_y) / 2) / width
+    cos, sin = math.cos(roll), math.sin(roll)
+    gaze = _point(off_x * cos + off_y * sin, off_y * cos - off_x * sin)
+    return (
+        _rounded(eye.pupil_x),
+        _rounded(eye.pupil_y),
+        _rounded(openness) if verdict.judged else None,
+        (verdict.closed and not verdict.lowered) if verdict.judged else None,
+        known(verdict.seen * (1 - 0.8 * shut)),
+        _point(eye.inner_x, eye.inner_y) if verdict.in_sight else None,
+        _point(eye.outer_x, eye.outer_y) if verdict.in_sight else None,
+        gaze if verdict.in_sight and not verdict.closed else None,
     )
 
 
-def still_face(face_id: int, landmarks: Landmarks, optics: NDArray[np.float64]) -> Face:
-    """A face with no past."""
-    scratch = np.empty(FIGURES)
-    work_out(landmarks.view(np.float64), USUAL_GAP, optics, scratch)
-    figures = scratch.tolist()
-    return to_face(face_id, to_eye(figures, 0, 0.0), to_eye(figures, LEFT_FIGURES, 0.0), figures, None, None)
+@part
+def _through_pinhole(x: float, y: float, optics: Record) -> complex:
+    """Where a lens without distortion would put a point, from the picture's centre."""
+    offset = complex(x - optics.centre_x, y - optics.centre_y)
+    if optics.distortion == 0 or offset == 0:
+        return offset
+    k, radius = 1 - optics.distortion, abs(offset) / optics.focal_length
+    return complex(offset * (math.tan(min(math.atan(k * radius) / k, WIDEST_RAY)) / radius))
+
+
+@part
+def _share_of_profile(face: Record) -> float:
+    """From 0 to 1. A model without gaze was never shown a profile, and its face size is no surer than its pupils."""
+    return 0.0 if math.isnan(face.gaze_yaw) else clamp((abs(face.yaw) - TURNED) / (PROFILE - TURNED), 0.0, 1.0)
+
+
+@part
+def mm_per_pixel(face: Record, optics: Record) -> float:
+    """At the eyes. It comes from their distance, and towards a profile from the face's height instead."""
+    right = _through_pinhole(face.right.pupil_x, face.right.pupil_y, optics)
+    left = _through_pinhole(face.left.pupil_x, face.left.pupil_y, optics)
+    foreshortening = 1.0 if math.isnan(face.yaw) else math.cos(math.radians(face.yaw))
+    scale, share = foreshortening / max(abs(left - right), 1.0), _share_of_profile(face)
+    if share > 0:
+        top = _through_pinhole(face.x, face.y - face.size / 2, optics)
+        bottom = _through_pinhole(face.x, face.y + face.size / 2, optics)
+        scale += share * (1 / max(abs(bottom - top), 1.0) - scale)
+    return float(optics.eye_distance_mm * scale)
+
+
+@part
+def _roll(face: Record) -> float:
+    roll = math.atan2(face.left.pupil_y - face.right.pupil_y, face.left.pupil_x - face.right.pupil_x)
+    roll += _share_of_profile(face) * ((face.roll - roll + math.pi) % math.tau - math.pi)
+    return math.degrees((roll + math.pi) % math.tau - math.pi)
+
+
+@part
+def outline_fields(face: Record, eyes: Record, open_gap: float) -> tuple[Any, ...]:
+    """Face's confidence, box and eyes."""
+    x, y, width, height = box_around(face.x, face.y, face.size)
+    return (
+        known(_probability(face.score)),
+        (_rounded(x), _rounded(y), _rounded(width), _rounded(height)),
+        eye_fields(face.right, eyes.right, open_gap, face.roll),
+        eye_fields(face.left, eyes.left, open_gap, face.roll),
+    )
+
+
+@part
+def pose_fields(face: Record, scale: float, optics: Record) -> tuple[Any, ...]:
+    """Face's yaw, pitch, roll and position_mm. `scale` is in millimetres a pixel."""
+    right, left = face.right, face.left
+    between = _through_pinhole((right.pupil_x + left.pupil_x) / 2, (right.pupil_y + left.pupil_y) / 2, optics)
+    away = optics.focal_length * scale * optics.distance_scale
+    position = _rounded(between.real * scale), _rounded(between.imag * scale), _rounded(away)
+    return known(face.yaw), known(face.pitch), _rounded(_roll(face)), position
+
+
+@part
+def mouth_opening(face: Record) -> float:
+    """From 0 to 1, or NaN for a mouth that is not seen."""
+    return clamp(face.mouth_open, 0.0, 1.0) if face.mouth_seen > 0 else math.nan
+
+
+@part
+def is_at_camera(face: Record, within: float) -> bool:
+    return bool(face.gaze_yaw**2 + face.gaze_pitch**2 <= within**2)
+
+
+@part
+def gaze_fields(face: Record, eyes: Record, at_camera: bool) -> tuple[Any, ...]:
+    """Face's gaze_yaw, gaze_pitch, looking_at_camera and mouth_open."""
+    shown, can_tell = shows_gaze(eyes), (eyes.right.in_sight or eyes.left.in_sight) and not math.isnan(face.gaze_yaw)
+    return (
+        known(face.gaze_yaw if shown else math.nan),
+        known(face.gaze_pitch if shown else math.nan),
+        at_camera if can_tell else None,
+        known(mouth_opening(face)),
+    )
+
+
+@entry(array_of(LANDMARKS), array_of(OPTICS), array_of(VERDICTS))
+def _still_fields(landmarks: Landmarks, cameras: NDArray[np.void], scratch: NDArray[np.void]) -> tuple[Any, ...]:
+    face: Record = landmarks[0]
+    eyes: Record = scratch[0]
+    optics = cameras[0]
+    judge_eye(face, face.right, face.left, optics, USUAL_GAP, 0.0, eyes.right)
+    judge_eye(face, face.left, face.right, optics, USUAL_GAP, 0.0, eyes.left)
+    return (
+        outline_fields(face, eyes, USUAL_GAP),
+        pose_fields(face, mm_per_pixel(face, optics), optics),
+        gaze_fields(face, eyes, shows_gaze(eyes) and is_at_camera(face, AT_CAMERA)),
+    )
+
+
+def still_face(face_id: int, landmarks: Landmarks, optics: NDArray[np.void]) -> Face:
+    """A face with no past, and so with no blink rate, PERCLOS or state."""
+    (confidence, box, right, left), pose, gaze = _still_fields(landmarks, optics, np.zeros(1, VERDICTS))
+    return Face._make((face_id, confidence, box, Eye(*right), Eye(*left), *pose, None, None, *gaze, None, None, None))

@@ -1,30 +1,45 @@
-"""Follows faces from frame to frame, and keeps their ids."""
+"""Follows faces from frame to frame."""
 
-import math
-import time
+import os
+import threading
 from collections.abc import Iterable
 from typing import Any, Literal
 
+import numpy as np
+
 from edge_eyes.errors import InputError
-from edge_eyes.methods.landmarks import Landmarks, is_among, place_at, rescale, score_of
+from edge_eyes.lens import Lens
+from edge_eyes.methods.landmarks import place_at
+from edge_eyes.methods.light import LIGHTS, light_on_scene
 from edge_eyes.methods.locator import Locator, checked_boxes, least_eye_distance
 from edge_eyes.methods.registry import Model, choose_bundle
-from edge_eyes.methods.signals import EYE_DISTANCE_MM, FIELD_OF_VIEW, check_count, check_range, optics_for
+from edge_eyes.methods.signals import EYE_DISTANCE_MM, check_count, check_number, check_range, optics_for
 from edge_eyes.picture import Picture, as_picture
-from edge_eyes.results import Event, Face
+from edge_eyes.results import Box, Event, Face, Light
+from edge_eyes.runtime.jit import unchecked
 from edge_eyes.runtime.sampling import with_channels
-from edge_eyes.tracking.lids import Lids
+from edge_eyes.tracking.calibration import Calibration
+from edge_eyes.tracking.clock import Clock
+from edge_eyes.tracking.history.settings import LONGEST_GAP, SETTINGS
+from edge_eyes.tracking.roster import Roster
 from edge_eyes.tracking.schedule import SearchSchedule
-from edge_eyes.tracking.track import Track
+from edge_eyes.tracking.track import REMEMBERED_FOR, Track
 
-ID_KEPT_FOR = 0.5  # seconds
-LONGEST_DOUBT = 1.5  # after which a held face must prove itself as a new one would, or a phantom could stay for months
-LONGEST_GAP = 2.0  # between frames, for smoothing and blink timing to carry on
-USUAL_STEP = 1 / 30
+LET_GO_BELOW = 0.75  # of the least size: less than a search admits, so that a face at the limit does not come and go
+_UINT8 = np.dtype(np.uint8)
+_light_on_scene = unchecked(light_on_scene)
 
 
 class Tracker:
-    """Belongs to one thread, and keeps no reference to a frame. docs/python.md explains the settings."""
+    """Follows faces through frames, and tells what they do. docs/python.md explains the settings.
+
+    It belongs to one thread, and keeps no reference to a frame. Any thread may set `calibration`, `lens`,
+    `field_of_view` and `distance_scale`.
+
+    Raises:
+        InputError: A setting is out of range, or the calibration cannot be read.
+        ModelError: The model cannot be loaded.
+    """
 
     def __init__(
         self,
@@ -35,37 +50,94 @@ class Tracker:
         model: Model | None = None,
         min_eye_distance: float | None = None,
         smoothing: float = 1.0,
-        field_of_view: float = FIELD_OF_VIEW,
+        field_of_view: float | None = None,
+        lens_distortion: float = 0.0,
         eye_distance_mm: float = EYE_DISTANCE_MM,
+        calibration: Calibration | str | os.PathLike[str] | None = None,
         perclos_window: float = 60.0,
+        drowsy_perclos: float = 0.15,
+        long_blink_after: float = 0.5,
         eyes_shut_after: float = 1.5,
+        hidden_after: float = 1.0,
+        yawn_after: float = 1.5,
+        away_angle: float = 20.0,
+        away_after: float = 0.15,
+        distracted_after: float = 3.0,
+        distracted_total: float = 10.0,
+        distracted_window: float = 30.0,
+        dwell_after: float = 1.0,
     ) -> None:
-        check_count("max_faces", max_faces)
+        self._max_faces = check_count("max_faces", max_faces)
         check_range("min_eye_distance", min_eye_distance)
-        check_range("smoothing", smoothing or None)
-        check_range("perclos_window", perclos_window)
-        check_range("eyes_shut_after", eyes_shut_after)
-        self._max_faces, self._min_eye_distance, self._smoothing = max_faces, min_eye_distance, float(smoothing)
-        self._eye_distance_mm, self._lid_settings = eye_distance_mm, (perclos_window, eyes_shut_after)
-        self._shape = (1, 1)
-        self.field_of_view = field_of_view
+        self._min_eye_distance, self._eye_distance_mm = min_eye_distance, eye_distance_mm
+        self._dwell_after = check_number("dwell_after", dwell_after)
+        settings = self._settings = np.zeros(1, SETTINGS)
+        settings["smoothing"] = check_number("smoothing", smoothing, or_zero=True)
+        settings["drowsy_perclos"] = check_number("drowsy_perclos", drowsy_perclos, below=1)
+        settings["away_angle"] = check_number("away_angle", away_angle, below=180)
+        for name, seconds in {
+            "perclos_window": perclos_window,
+            "long_blink_after": long_blink_after,
+            "eyes_shut_after": eyes_shut_after,
+            "hidden_after": hidden_after,
+            "yawn_after": yawn_after,
+            "away_after": away_after,
+            "distracted_after": distracted_after,
+            "distracted_total": distracted_total,
+            "distracted_window": distracted_window,
+        }.items():
+            settings[name] = check_number(name, seconds)
+        self._clock = Clock()
+        self._roster = Roster(self._clock, settings)
+        self._size, self._has_boxes = (1, 1), False
+        self._usual_shape: tuple[int, ...] = ()  # of frames that need no checks or conversion
+        self._optics_lock, self._distance_scale = threading.RLock(), 1.0
+        lens = Lens() if field_of_view is None else Lens(field_of_view, is_guess=False)
+        self.lens = lens._replace(distortion=lens_distortion)
+        self.calibration = calibration
         self._use(Locator(choose_bundle(method, model), detector, live=True))
-        self._held: list[Track] = []
-        self._lost: list[Track] = []
-        self._last_id = 0
-        self._time: float | None = None
-        self._clock = 0.0  # never jumps, whatever the timestamps do
         self.events: list[Event] = []
         self.state: Literal["tracking", "searching", "idle"] = "idle"
+        self.light: Light = "ok"
+
+    @property
+    def calibration(self) -> Calibration | None:
+        """It takes a Calibration, a saved one's path, or None, and applies from the next frame."""
+        return self._calibration
+
+    @calibration.setter
+    def calibration(self, calibration: Calibration | str | os.PathLike[str] | None) -> None:
+        if isinstance(calibration, str | os.PathLike):
+            calibration = Calibration.load(calibration)
+        if not isinstance(calibration, Calibration | None):
+            raise InputError(f"calibration is a Calibration or the path of one, not {type(calibration).__name__}")
+        self._calibration, self._is_pointing = calibration, True
+
+    @property
+    def lens(self) -> Lens:
+        """The lens as it spans the frames given to `update`."""
+        return self._lens
+
+    @lens.setter
+    def lens(self, lens: Lens) -> None:
+        self._set_optics(lens=lens)
 
     @property
     def field_of_view(self) -> float:
-        return self._field_of_view
+        return self._lens.field_of_view
 
     @field_of_view.setter
     def field_of_view(self, degrees: float) -> None:
-        self._optics = optics_for(*self._shape, degrees, self._eye_distance_mm)
-        self._field_of_view = degrees
+        self.lens = self._lens._replace(field_of_view=degrees, is_guess=False)
+
+    @property
+    def distance_scale(self) -> float:
+        """What distances from the camera are multiplied by, to correct for an unknown lens."""
+        return self._distance_scale
+
+    @distance_scale.setter
+    def distance_scale(self, scale: float) -> None:
+        self._set_optics(scale=check_number("distance_scale", scale))
 
     def use_model(self, model: Model) -> None:
         """Change to another model of the same method, keeping every face. A bad one raises and changes nothing."""
@@ -74,151 +146,164 @@ class Tracker:
     def update(
         self, frame: Any, timestamp: float | None = None, *, boxes: Iterable[Iterable[float]] | None = None
     ) -> list[Face]:
-        """The faces in this frame, largest first. `timestamp` is in seconds; `boxes` take the place of searching."""
-        pixels = with_channels(as_picture(frame))
-        given = None if boxes is None else list(checked_boxes(boxes))
-        now = time.monotonic() if timestamp is None else _checked_time(timestamp)
-        events = self.events = []
-        elapsed = self._advance(now, timestamp is None)
-        if pixels.shape[:2] != self._shape:
-            self._resize(*pixels.shape[:2])
-        locator = self._locator
-        if given is not None:
-            self._match(locator.locate_in_boxes(pixels, given, self._max_faces), now)
-            self.state = "tracking" if self._held else "idle"
-        elif locator.can_track:
-            self._follow(pixels, now, elapsed)
-            if len(self._held) < self._max_faces:
-                self._search(pixels, now, elapsed)
-            else:
-                self.state = "tracking"
-                if self._clock >= self._schedule.takeover_at:
-                    self._offer_takeover(pixels, now)
+        """Take the next frame. Afterwards `events`, `state` and `light` are this frame's.
+
+        Args:
+            frame: A numpy array (grey, BGR or BGRA) or a PIL image.
+            timestamp: In seconds; by default `time.monotonic()`.
+            boxes: (x, y, width, height) of the faces, from another detector, in place of searching.
+
+        Returns:
+            The faces in the frame, largest first.
+
+        Raises:
+            InputError: The frame, the timestamp or a box cannot be used.
+        """
+        # Between live frames the caches go cold and every call is dear, so the usual frame's work is written out here.
+        if type(frame) is np.ndarray and frame.shape == self._usual_shape and frame.dtype is _UINT8:
+            pixels = frame if frame.ndim == 3 else frame[:, :, None]
         else:
-            self._match(locator.search(pixels, self._schedule.least_size, self._max_faces), now)
-            self.state = "tracking" if self._held else "searching"
-        faces = []
-        for track in self._held:
-            faces.append(track.report(now, elapsed, self._smoothing, self._optics, events))
-        if len(faces) > 1:
-            faces.sort(key=lambda face: -face.box[2])
-        return faces
+            pixels = self._take_unusual(frame)
+        given = None if boxes is None else list(checked_boxes(boxes))
+        clock, roster = self._clock, self._roster
+        if type(timestamp) is float and 0 < (step := timestamp - clock.timestamp) <= LONGEST_GAP:
+            clock.timestamp, clock.step = timestamp, step
+            clock.time += step
+            clock.steps += step
+        else:
+            self._advance(timestamp)
+            timestamp, step = clock.timestamp, clock.step
+        events = self.events = []
+        if roster.lost:
+            roster.review_lost(events)
+        held = roster.held
+        if given is None and self._max_faces == len(held) == 1 and clock.steps < self._schedule.takeover_at:
+            track = held[0]
+            if self._can_track and not (track.needs_proof or self._is_pointing):
+                is_there = self._track(pixels, track.landmarks)
+                if is_there and (face := track.report(pixels, clock.time, step, timestamp, events)):
+                    self.state, self.light = "tracking", LIGHTS[track.light]
+                    return [face]
+                self._lose(track, is_there)
+                self._search(pixels)
+                return self._report(pixels)
+        self._find(pixels, given)
+        return self._report(pixels)
 
     def lose_faces(self, timestamp: float) -> list[Event]:
-        """End every track, for the camera is gone."""
-        self.events = [track.farewell(timestamp) for track in self._held + self._lost]
-        self._held, self._lost = [], []
+        """End every track, for the camera is gone. Returns their `face_lost` events."""
+        self.events = self._roster.end_all(timestamp)
         self._schedule.hurry()
         return self.events
 
     def _use(self, locator: Locator) -> None:
         self._locator, self.needs_colour = locator, locator.needs_colour
+        self._can_track, self._track = locator.can_track, locator.cascade.track
         self.method, self.model = locator.bundle.method, locator.bundle.version
+        self._settings["sure_score"] = locator.cascade.sure
         self._plan_search()
 
     def _plan_search(self) -> None:
-        least = least_eye_distance(*self._shape, self._min_eye_distance)
-        self._schedule = SearchSchedule(self._locator, *self._shape, least)
+        least = least_eye_distance(*self._size, self._min_eye_distance)
+        self._schedule = SearchSchedule(self._locator, *self._size, least)
+        self._set_least_size()
 
-    def _advance(self, now: float, is_untimed: bool) -> float:
-        """Let time pass, and return the step that smoothing should take."""
-        elapsed = 0.0 if self._time is None else now - self._time
-        self._time = now
-        if not 0 <= elapsed <= LONGEST_GAP:
-            for track in self._held:
-                track.is_fresh = True
-                track.lids.restart()
+    def _set_least_size(self) -> None:
+        self._settings["least_size"] = 0 if self._has_boxes else LET_GO_BELOW * self._schedule.least_size
+
+    def _set_optics(self, lens: Lens | None = None, scale: float | None = None) -> None:
+        with self._optics_lock:
+            lens, scale = lens or self._lens, scale or self._distance_scale
+            optics = optics_for(*self._size, lens.field_of_view, self._eye_distance_mm, lens.distortion, scale)
+            self._settings["optics"], self._lens, self._distance_scale = optics, lens, scale
+
+    def _take_unusual(self, frame: Any) -> Picture:
+        picture = as_picture(frame)
+        height, width = picture.shape[:2]
+        if (height, width) != self._size:
+            for track in self._roster.held + self._roster.lost:
+                track.rescale(width / self._size[1])
+            self._size = height, width
+            self._set_optics()
+            self._plan_search()
+        self._usual_shape = picture.shape
+        return with_channels(picture)
+
+    def _advance(self, timestamp: Any) -> None:
+        elapsed = self._clock.advance(timestamp)
+        if elapsed > LONGEST_GAP:
+            for track in self._roster.held + self._roster.lost:
+                track.interrupt()
+                if elapsed > REMEMBERED_FOR:
+                    track.forget_windows()
             self._schedule.hurry()
-            elapsed = LONGEST_GAP
-        if self._lost:
-            ended = [t for t in self._lost if elapsed == LONGEST_GAP or now - t.lost_at > ID_KEPT_FOR + 1e-6]
-            self.events += [track.farewell(now) for track in ended]
-            self._lost = [track for track in self._lost if track not in ended]
-        if elapsed == 0 or (is_untimed and elapsed < USUAL_STEP):
-            elapsed = USUAL_STEP
-        self._clock += elapsed
-        return elapsed
 
-    def _resize(self, height: int, width: int) -> None:
-        zoom = width / self._shape[1]
-        for track in self._held + self._lost:
-            rescale(track.landmarks, zoom)
-            rescale(track.steady, zoom)
-            track.is_fresh = True
-        self._shape = (height, width)
-        self._optics = optics_for(height, width, self._field_of_view, self._eye_distance_mm)
-        self._plan_search()
-
-    def _follow(self, pixels: Picture, now: float, elapsed: float) -> None:
-        kept: list[Track] = []
-        cascade = self._locator.cascade
-        for track in self._held:
-            track.in_doubt_for = 0.0 if score_of(track.landmarks) >= cascade.sure else track.in_doubt_for + elapsed
-            if track.in_doubt_for < LONGEST_DOUBT:
-                is_there = cascade.track(pixels, track.landmarks)
-            else:
-                is_there, track.in_doubt_for = cascade.verify(pixels, track.landmarks), 0.0
-            # Two tracks can slide onto one face, and the older keeps it.
-            if is_there and not (kept and _doubles(track, kept)):
-                kept.append(track)
-            else:
-                self._let_go(track, now)
+    def _find(self, pixels: Picture, given: list[Box] | None) -> None:
+        """Bring the held faces' landmarks up to this frame, and look for more."""
+        locator, roster = self._locator, self._roster
+        if self._has_boxes != (given is not None):
+            self._has_boxes = given is not None
+            self._set_least_size()
+        if given is not None:
+            roster.match(locator.locate_in_boxes(pixels, given, self._max_faces), self.events)
+            self.state = "tracking" if roster.held else "idle"
+        elif not locator.can_track:
+            roster.match(locator.search(pixels, self._schedule.least_size, self._max_faces), self.events)
+            self.state = "tracking" if roster.held else "searching"
+        else:
+            for track in roster.held.copy():
+                if not (locator.cascade.verify if track.needs_proof else self._track)(pixels, track.landmarks):
+                    self._lose(track, False)
+            if len(roster.held) > 1 and roster.part_doubles():
                 self._schedule.hurry()
-        self._held = kept
+            self._search(pixels)
 
-    def _search(self, pixels: Picture, now: float, elapsed: float) -> None:
-        held, lost = [track.landmarks for track in self._held], [track.steady for track in self._lost]
-        found = self._schedule.search(pixels, self._clock, elapsed, self._max_faces - len(held), held, lost)
-        self.state = "searching" if found is not None else "tracking" if held else "idle"
+    def _search(self, pixels: Picture) -> None:
+        roster, schedule, clock = self._roster, self._schedule, self._clock
+        held = [track.landmarks for track in roster.held]
+        self.state = "tracking" if held else "idle"
+        if room := self._max_faces - len(held):
+            found = schedule.search(pixels, clock.steps, clock.step, room, held, roster.lately())
+            if found is not None:
+                self.state = "searching"
+        elif clock.steps >= schedule.takeover_at:
+            smallest = min(roster.held, key=lambda track: place_at(track.landmarks).size)
+            if found := schedule.search_larger(pixels, clock.steps, place_at(smallest.landmarks).size, held):
+                roster.let_go(smallest)
+        else:
+            return
         if found:
-            self._admit(found, now)
+            roster.admit(found, self.events)
 
-    def _offer_takeover(self, pixels: Picture, now: float) -> None:
-        smallest = min(self._held, key=lambda track: place_at(track.landmarks).size)
-        held = [track.landmarks for track in self._held]
-        if larger := self._schedule.search_larger(pixels, self._clock, place_at(smallest.landmarks).size, held):
-            self._held.remove(smallest)
-            self._let_go(smallest, now)
-            self._admit(larger, now)
+    def _lose(self, track: Track, found_another: bool) -> None:
+        """Let a face go. What its track has slid onto, if anything, is a face in its own right."""
+        self._roster.let_go(track)
+        self._schedule.hurry()
+        if found_another and place_at(track.landmarks).size >= self._settings["least_size"].item():
+            self._roster.admit([track.landmarks.copy()], self.events)
 
-    def _match(self, found: list[Landmarks], now: float) -> None:
-        """Pair faces that were found afresh with the held ones."""
-        before, self._held = self._held, []
-        found = self._resume(before, found)
-        for track in before:
-            self._let_go(track, now)
-        self._admit(found, now)
-
-    def _admit(self, found: list[Landmarks], now: float) -> None:
-        for landmarks in self._resume(self._lost, found):
-            self._last_id += 1
-            self._held.append(Track(self._last_id, landmarks, Lids(self._last_id, *self._lid_settings)))
-            self.events.append(Event("face_found", now, self._last_id))
-
-    def _resume(self, tracks: list[Track], found: list[Landmarks]) -> list[Landmarks]:
-        """Move tracks from the list to the held ones, the nearest pair first. Returns the found left over."""
-        spare = dict(enumerate(found))
-        pairs = [(track.distance_to(landmarks), index, track) for index, landmarks in spare.items() for track in tracks]
-        for distance, index, track in sorted(pairs, key=lambda pair: pair[0]):
-            if distance < 1 and index in spare and track in tracks:
-                track.landmarks = spare.pop(index)
-                tracks.remove(track)
-                self._held.append(track)
-        return list(spare.values())
-
-    def _let_go(self, track: Track, now: float) -> None:
-        track.lose(now)
-        self._lost.append(track)
-
-
-def _doubles(track: Track, others: list[Track]) -> bool:
-    return is_among((other.landmarks for other in others), *place_at(track.landmarks)[:3])
-
-
-def _checked_time(timestamp: Any) -> float:
-    try:
-        if math.isfinite(timestamp):
-            return float(timestamp)
-    except TypeError:
-        pass
-    raise InputError(f"a timestamp is a number of seconds, not {timestamp!r}")
+    def _report(self, pixels: Picture) -> list[Face]:
+        clock, events, calibration = self._clock, self.events, self._calibration
+        if calibration is None and self._is_pointing:
+            for track in self._roster.held + self._roster.lost:
+                track.drop_calibration()
+            self._is_pointing = False
+            self._is_pointing |= self._calibration is not None  # another thread may have set one meanwhile
+        reported: list[tuple[Face, int]] = []
+        held = self._roster.held
+        while len(reported) < len(held):
+            track = held[len(reported)]
+            face = track.report(pixels, clock.time, clock.step, clock.timestamp, events)
+            if face is None:
+                self._lose(track, True)
+            elif calibration is None:
+                reported.append((face, track.light))
+            else:
+                face = track.point(face, calibration, self._dwell_after, clock.timestamp, events)
+                reported.append((face, track.light))
+        if not reported:
+            self.light = LIGHTS[_light_on_scene(pixels, LIGHTS.index(self.light))]
+            return []
+        reported.sort(key=lambda pair: -pair[0].box[2])
+        self.light = LIGHTS[reported[0][1]]
+        return [face for face, _ in reported]

@@ -39,18 +39,51 @@ def test_a_moving_face_keeps_its_id(fps):
     assert film.story == [("face_found", 1)]
 
 
-def test_a_lost_face_leaves_at_once_and_its_id_is_kept_for_half_a_second():
+def test_a_lost_face_leaves_at_once_is_announced_after_half_a_second_and_keeps_its_id_for_five():
     film = Film()
     film.show(FRAME, 3)
     assert film.show(EMPTY) == []
     film.show(EMPTY, 12)
     (last_seen,) = film.show(FRAME, 3)
-    assert last_seen.id == 1
+    assert film.story == [("face_found", 1)]
     film.show(EMPTY, 18)
-    assert film.show(FRAME, 3)[0].id == 2
-    assert film.story == [("face_found", 1), ("face_lost", 1), ("face_found", 2)]
     assert film.events[1].closed is False
     assert film.events[1].pitch == last_seen.pitch
+    film.show(EMPTY, 125)
+    assert film.show(FRAME, 3)[0].id == 1
+    film.show(EMPTY, 170)
+    assert film.show(FRAME, 3)[0].id == 2
+    assert film.story == [("face_found", 1), ("face_lost", 1)] * 2 + [("face_found", 2)]
+
+
+@pytest.mark.parametrize("max_faces", [1, 2])
+@pytest.mark.parametrize(("zoom", "speed"), [(0.7, 4), (0.7, 9), (0.85, 6), (1.1, 8)])
+def test_someone_who_passes_in_front_leaves_the_sitter_their_id_and_history(max_faces, zoom, speed):
+    film, (sitter, truth) = Film(max_faces=max_faces), placed(zoom=0.7, onto=EMPTY)
+    film.show(sitter, 100)
+    for x in range(-100, 420, speed):
+        faces = film.show(placed(x, 104, zoom, onto=sitter)[0])
+        assert all(abs(pupils(face) - truth).max() < 2.5 * 35 for face in faces if face.id == 1)
+    (face,) = film.show(sitter, 15)
+    assert face.id == 1
+    assert face.blink_rate is not None
+
+
+def test_a_face_that_shrinks_below_the_least_size_is_let_go_unless_its_box_is_given():
+    film = Film()
+    sizes = [face.box[2] / 2.6 for zoom in np.geomspace(0.6, 0.1, 90) for face in film.show(placed(zoom=zoom)[0])]
+    assert 10 < min(sizes) < 14
+    assert Film(min_eye_distance=90).show(FRAME, 3, boxes=[edge_eyes.locate(FRAME)[0].box])
+
+
+@pytest.mark.parametrize(("gain", "light"), [(1, "ok"), (0.15, "dark"), (1.45, "bright")])
+def test_light_is_that_of_the_face_if_there_is_one(gain, light):
+    film = Film()
+    head = placed(onto=EMPTY)[0]
+    assert film.show(np.where(head == EMPTY, EMPTY, (head * float(gain)).clip(0, 255)).astype(np.uint8))
+    assert film.tracker.light == light
+    film.show(np.full_like(EMPTY, round(170 * gain)), 2)
+    assert film.tracker.light == light
 
 
 def test_a_face_elsewhere_does_not_inherit_the_id():
@@ -172,12 +205,16 @@ def test_a_tracker_keeps_no_frame_and_does_not_grow():
             film.show(EMPTY, 20)
         film.events.clear()
         gc.collect()
+        sys._clear_type_cache()  # it holds on to some names that numpy makes anew, up to its own fixed size
         blocks.append(sys.getallocatedblocks())
     assert blocks[1] - blocks[0] < 50
 
 
 @pytest.mark.parametrize(
-    "settings", [{"max_faces": 0}, {"smoothing": -1}, {"perclos_window": 0}, {"field_of_view": "60"}]
+    "settings",
+    [{"max_faces": 0}, {"smoothing": -1}, {"perclos_window": 0}, {"field_of_view": "60"}, {"calibration": 3}]
+    + [{"lens_distortion": 1}, {"away_angle": float("nan")}, {"yawn_after": 10**400}]
+    + [{name: None} for name, default in edge_eyes.Tracker.__init__.__kwdefaults__.items() if type(default) is float],
 )
 def test_a_bad_setting_is_named(settings):
     with pytest.raises(edge_eyes.InputError, match=next(iter(settings))):

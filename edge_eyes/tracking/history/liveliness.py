@@ -1,0 +1,47 @@
+"""Signs that someone is awake although their lids are down, and yawns."""
+
+import math
+
+from edge_eyes.methods.signals import mouth_opening
+from edge_eyes.runtime.jit import Record, part, record
+from edge_eyes.tracking.history.news import YAWN, announce
+from edge_eyes.tracking.history.timers import SWINGS, SWITCH, flip, follow_swings, swinging_at
+
+# The least swings that count, in a clean picture. Noise must never pass for life, so each grows with the pupils' own.
+SYLLABLE, LID_MOVEMENT, HEAD_MOVEMENT = 0.06, 0.05, 3.0  # of mouth_open, of the lids' gap, and degrees of pitch
+NOISE_THAT_DOUBLES = 0.01  # face sizes
+WIDE, STAYS_WIDE = 0.5, 0.4  # of mouth_open
+LAUGH = 0.12  # a wide mouth that swings by this much is laughing or shouting
+YAWN_ENDS_AFTER = 0.3  # seconds
+
+LIVELINESS = record(
+    mouth_in_sight=bool, speech=SWINGS, laughter=SWINGS, lids=SWINGS, head=SWINGS, yawning=SWITCH, lively_at=float
+)
+
+
+@part
+def follow_life(life: Record, face: Record, noise: float, time: float, elapsed: float) -> None:
+    """Set `lively_at` to when they last spoke, or last kept moving both lids and head.
+
+    A head alone proves nothing: a sleeper's nods, and rocks with the vehicle. `noise` is the pupils', in face sizes.
+    """
+    caution, mouth = 1 + noise / NOISE_THAT_DOUBLES, mouth_opening(face)
+    if not math.isnan(mouth):
+        watched = elapsed if life.mouth_in_sight else 0.0
+        follow_swings(life.speech, mouth, caution * SYLLABLE, time, watched)
+        follow_swings(life.laughter, mouth, caution * LAUGH, time, watched)
+    life.mouth_in_sight = not math.isnan(mouth)
+    follow_swings(life.lids, (face.right.gap + face.left.gap) / 2, caution * LID_MOVEMENT, time, elapsed)
+    follow_swings(life.head, face.pitch, caution * HEAD_MOVEMENT, time, elapsed)
+    life.lively_at = max(swinging_at(life.speech), min(swinging_at(life.lids), swinging_at(life.head)))
+
+
+@part
+def follow_yawns(life: Record, face: Record, settings: Record, time: float, elapsed: float, news: Record) -> None:
+    """A yawn is a mouth held wide. Speech is never so wide for so long, and laughter does not hold still."""
+    yawning = life.yawning
+    is_wide = mouth_opening(face) > (STAYS_WIDE if yawning.is_on or yawning.is_wavering else WIDE)
+    if not yawning.is_on and life.laughter.last_at == time and time - life.laughter.before_at < 0.5:
+        yawning.is_wavering = False
+    if flip(yawning, is_wide, time, elapsed, settings.yawn_after, YAWN_ENDS_AFTER) and yawning.is_on:
+        announce(news, YAWN, time - yawning.since)
