@@ -35,6 +35,15 @@ def mediapipe_python(environment: Path | None) -> Path:
     return Path(python)
 
 
+def offline_variables() -> dict[str, str]:
+    """Environment variables for a process that runs MediaPipe, so that it sends no usage metrics to Google.
+
+    It has no switch for that, but sends through libcurl, which gives up at a proxy of an unknown scheme.
+    """
+    variables = {name: value for name, value in os.environ.items() if name.lower() != "no_proxy"}
+    return variables | {"https_proxy": "offline://offline.invalid"}
+
+
 def _install_once(environment: Path) -> None:
     stamp = environment / "installed.txt"  # written last, so that an interrupted install is done again
     if stamp.exists() and stamp.read_text(encoding="utf-8") == REQUIREMENT:

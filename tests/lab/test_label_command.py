@@ -1,4 +1,6 @@
+import select
 import shutil
+import socket
 import sys
 
 import cv2
@@ -131,6 +133,22 @@ def test_adding_keeps_what_was_there_and_adds_only_what_is_missing(label, labell
     assert label(labelled, "--add", "--overwrite") == 0
     assert cells(labelled)["hidden"] == list("0010")
     assert (labelled / "labels.csv.1").read_text() == before
+
+
+def test_shut_eyes_are_not_hidden_but_have_no_gaze(label, dataset, shared, tmp_path):
+    for image in read_labels(dataset("closed-eyes")).images[:8]:
+        shutil.copy(image, tmp_path)
+    assert label(tmp_path, "--gaze-model", shared / "peers" / "gaze-estimation-adas-0002.xml") == 0
+    table = cells(tmp_path)
+    assert "1" not in table["hidden"]
+    assert table["gaze_yaw"].count("") > len(table["image"]) / 2
+
+
+def test_mediapipe_sends_no_usage_metrics(label, labelled, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as proxy:  # left to itself, it would go through this
+        monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{proxy.getsockname()[1]}")
+        assert label(labelled, "--add") == 0
+        assert select.select([proxy], [], [], 0)[0] == []
 
 
 def test_each_row_of_a_spreadsheet_of_pupils_gets_its_own_small_face(label, labelled, tmp_path):

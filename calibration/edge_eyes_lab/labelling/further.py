@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from edge_eyes.picture import Picture
-from edge_eyes_lab.faces.portraits import WIDEST_LIP_GAP
+from edge_eyes_lab.faces.portraits import SHUT_GAP, WIDEST_LIP_GAP
 from edge_eyes_lab.labelling.eyewear import EyewearNetwork, eye_band
 from edge_eyes_lab.labelling.gaze import GazeModel
 from edge_eyes_lab.labelling.landmarker import FaceLabel
@@ -34,7 +34,8 @@ class FurtherLabeller:
             hidden, glasses = self._eyewear.classify(eye_band(picture, face.pair(""), face.pair("_mouth")))
             values |= {"hidden": math.nan if hidden is None else hidden, "glasses": glasses}
         eyes = (face.pair("_outer") + face.pair("_inner")) / 2
-        if self._gaze and values.get("hidden") != 1 and math.dist(*eyes) > 0 and math.isfinite(face.yaw + face.pitch):
+        in_sight = values.get("hidden") != 1 and not _both_shut(face)
+        if self._gaze and in_sight and math.dist(*eyes) > 0 and math.isfinite(face.yaw + face.pitch):
             values |= zip(GAZE_DECIMALS, self._gaze.estimate(picture, eyes, face.yaw, face.pitch), strict=True)
         return {name: _cell(values.get(name, math.nan), decimals) for name, decimals in self._decimals.items()}
 
@@ -42,6 +43,11 @@ class FurtherLabeller:
 def mouth_open(lip_gap: float, jaw: float) -> float:
     """0 shut to 1. A toothy smile parts the lips as far as a small yawn does, so the jaw must drop too."""
     return float(np.min([lip_gap / WIDEST_LIP_GAP, WIDEST_SMILE + JAW_GAIN * jaw, 1]))
+
+
+def _both_shut(face: FaceLabel) -> bool:
+    gaps = np.linalg.norm(face.pair("_upper") - face.pair("_lower"), axis=1)
+    return bool((gaps < SHUT_GAP * np.linalg.norm(face.pair("_outer") - face.pair("_inner"), axis=1)).all())
 
 
 def _cell(value: float, decimals: int) -> str:

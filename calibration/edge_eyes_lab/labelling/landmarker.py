@@ -18,6 +18,7 @@ from edge_eyes.methods.geometry import place_of
 from edge_eyes.methods.pupil_error import eye_distance, eye_errors
 from edge_eyes.picture import Picture
 from edge_eyes_lab.labelling.directions import angles_of
+from edge_eyes_lab.mediapipe_env import offline_variables
 
 # MediaPipe's point numbers. Pairs are the person's right, then left, and swap in a mirror.
 PAIRED = {
@@ -67,7 +68,9 @@ def open_landmarker(python: Path, landmarker_file: Path) -> Iterator[Landmarker]
     command: list[str | Path] = [python, "-I", Path(__file__).with_name("mediapipe_worker.py"), landmarker_file]
     with (
         tempfile.TemporaryFile("w+", errors="replace") as messages,
-        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=messages) as worker,
+        subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=messages, env=offline_variables()
+        ) as worker,
     ):
         assert worker.stdin and worker.stdout
         requests, replies = worker.stdin, worker.stdout
