@@ -65,7 +65,7 @@ class EyewearNetwork(nn.Module):
     @torch.no_grad()
     def probabilities(self, bands: NDArray[np.uint8]) -> NDArray[np.float32]:
         """(n, KINDS) for (n, height, width) bands."""
-        batches = torch.from_numpy(bands)[:, None].split(64)
+        batches = torch.split(torch.from_numpy(bands)[:, None], 64)
         return torch.cat([self(batch.float()).softmax(1) for batch in batches]).numpy()
 
     def classify(self, band: Picture) -> Eyewear:
