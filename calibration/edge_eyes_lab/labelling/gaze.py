@@ -45,7 +45,7 @@ class GazeModel:
         try:
             import openvino
         except ImportError as error:
-            raise EdgeEyesError("the gaze model needs OpenVINO: run pip install openvino") from error
+            raise EdgeEyesError("the gaze model needs the gaze-labels extra: pip install '.[gaze-labels]'") from error
         core = openvino.Core()
         try:
             model = core.read_model(path)
