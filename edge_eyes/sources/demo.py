@@ -25,7 +25,7 @@ _MIDDLE_X, _MIDDLE_Y = _PUPILS.mean(axis=0).tolist()
 class DemoCamera(Source):
     """Gives frames in real time. It waits for a slow reader, so every run sees the same frames."""
 
-    live = True
+    kind, name, live = "demo", "the demo", True
 
     def __init__(self, capture: Capture) -> None:
         super().__init__(capture.fps)

@@ -3,10 +3,10 @@
 import math
 from typing import cast
 
-import cv2
 import numpy as np
 
 from edge_eyes.errors import InputError
+from edge_eyes.lens import Lens
 from edge_eyes.picture import MAX_PIXELS, Picture
 from edge_eyes.results import Eye, Face, Point
 from edge_eyes.sources.base import QVGA, Size
@@ -32,6 +32,8 @@ class View:
         """Everything but the mirror: faces are tracked unmirrored, so that each eye keeps its name."""
         height, width = picture.shape[:2]
         if self._size and (width, height) != self.camera_size:
+            import cv2
+
             kept_width, kept_height = self._kept((width, height))
             left, top = (width - kept_width) // 2, (height - kept_height) // 2
             kept = picture[top : top + kept_height, left : left + kept_width]
@@ -43,6 +45,10 @@ class View:
         """The horizontal field of view after `shape`, from that of the source's own pictures."""
         across = self._turned(self._kept(source_size))[0]
         return math.degrees(2 * math.atan(math.tan(math.radians(degrees) / 2) * across / source_size[0]))
+
+    def lens(self, lens: Lens, source_size: Size) -> Lens:
+        """The lens as it is after `shape`, from that of the source's own pictures."""
+        return lens.cropped(self._turned(self._kept(source_size))[0] / source_size[0])
 
     def _kept(self, source_size: Size) -> Size:
         if self._size is None:
@@ -73,6 +79,7 @@ def mirrored(face: Face, width: int) -> Face:
         left_eye=_mirrored_eye(face.left_eye, edge),
         yaw=face.yaw and -face.yaw,
         roll=face.roll and -face.roll,
+        gaze_yaw=face.gaze_yaw and -face.gaze_yaw,
         position_mm=position and (0 - position[0], position[1], position[2]),
     )
 

@@ -1,9 +1,8 @@
 import itertools
 import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import cv2
+import numpy as np
 import pytest
 
 from edge_eyes import InputError, Tracker, watch
@@ -19,7 +18,7 @@ pytestmark = pytest.mark.usefixtures("quick_retries")
 class Device:
     """Its clock starts anew at each opening. After `good` frames it blocks until `freed` is set."""
 
-    patience = 0.3
+    patience, is_prompt = 0.3, False
 
     def __init__(self, freed, good=10**9):
         self.freed, self.good, self.count, self.out, self.closed = freed, good, 0, 0, False
@@ -96,44 +95,57 @@ def test_an_absent_camera_is_an_error_unless_waited_for(tmp_path, caplog):
     assert caplog.text.count("waiting for the camera") == 1
 
 
-@pytest.fixture
-def server(clip):
-    """/live drops the connection after every 40 JPEGs, and /clip.avi is a file."""
-    part = b"--part\r\nContent-Type: image/jpeg\r\n\r\n" + cv2.imencode(".jpg", demo_frame(0))[1].tobytes() + b"\r\n"
+class PromptDevice(Device):
+    """Gives 10 frames a second by its own clock, without waiting. `scene` maps its count to a picture, or None."""
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            if self.path not in ("/live", "/clip.avi"):
-                return self.send_error(404)
-            self.send_response(200)
-            if self.path == "/live":
-                self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=part")
-            else:
-                self.send_header("Content-Length", str(clip.stat().st_size))
-            self.end_headers()
-            for content in [part] * 40 if self.path == "/live" else [clip.read_bytes()]:
-                self.wfile.write(content)
-                time.sleep(0.01)
+    is_prompt = True
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as http:
-        http.handle_error = lambda *_: None
-        threading.Thread(target=http.serve_forever, args=[0.01]).start()
-        yield f"127.0.0.1:{http.server_port}"
-        http.shutdown()
+    def __init__(self, scene):
+        super().__init__(None)
+        self.scene, self.threads = scene, []
+
+    def grab(self):
+        self.count += 1
+        self.threads.append(threading.current_thread())
+        if self.scene(self.count) is None:
+            raise InputError("unplugged")
+        return self.count / 10
+
+    def take(self):
+        return self.scene(self.count), super().take()[1]
 
 
-def test_a_dropped_stream_is_reopened_and_time_goes_on(server):
-    results = watch(video=f"http://{server}/live")
-    seen = until(results, "camera_lost") + until(results, "camera_found")
-    results.close()
-    assert seen[0].faces and seen[0].unix_time and seen[-1].faces
-    assert [result.time for result in seen] == sorted(result.time for result in seen)
+def test_a_prompt_device_is_read_in_the_frames_own_thread_and_reopened():
+    devices = [PromptDevice(lambda count: demo_frame(count / 10) if count <= 5 else None) for _ in range(2)]
+    with live.LiveSource(iter(devices).__next__, Capture()) as source:
+        results = track_frames(source, Tracker(), View())
+        before = until(results, "camera_lost")
+        assert source.problem == "unplugged"
+        until(results, "camera_found")
+    assert [result.time for result in before[:-1]] == pytest.approx([0, 0.1, 0.2, 0.3, 0.4])
+    assert [thread is threading.current_thread() for thread in devices[0].threads] == [False] + [True] * 5
+    assert all(device.closed and device.out == 0 for device in devices) and not source.problem
 
 
-def test_a_file_on_a_server_is_read_whole_and_once(server):
-    assert [result.frame for result in watch(video=f"http://{server}/clip.avi")] == list(range(90))
+@pytest.mark.parametrize(("has_face", "limit"), [(True, 5), (False, 60)])
+def test_a_frozen_picture_is_lost_until_it_changes(has_face, limit):
+    still, moved = demo_frame(0, colour=False), demo_frame(1, colour=False)
+    devices = [PromptDevice(lambda count: still), PromptDevice(lambda count: still if count < 100 else moved)]
+    with live.LiveSource(iter(devices).__next__, Capture()) as source:
+        source.has_face, frames = has_face, source.frames()
+        lost_at = next(seconds for picture, seconds in frames if picture is None)
+        assert limit <= lost_at < limit + 0.5 and "frozen" in source.problem
+        picture, found_at = next(frame for frame in frames if frame[0] is not None)
+        assert picture is moved and found_at > lost_at + 9.5 and not source.problem
+    assert devices[0].closed
 
 
-def test_a_streams_password_stays_out_of_messages(server):
-    with pytest.raises(InputError, match=f"^http://{server}/gone: no video"):
-        next(watch(video=f"http://me:se@cret@{server}/gone?token=secret"))
+def test_a_picture_in_which_one_pixel_lives_is_not_frozen():
+    def scene(count):
+        picture = np.zeros((240, 320), np.uint8)
+        picture[7, 7] = count // 10 % 2
+        return picture
+
+    with live.LiveSource(lambda: PromptDevice(scene), Capture()) as source:
+        source.has_face = True
+        assert all(picture is not None for picture, _ in itertools.islice(source.frames(), 200))

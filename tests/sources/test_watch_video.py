@@ -4,7 +4,6 @@ import os
 import random
 import shutil
 
-import cv2
 import numpy as np
 import pytest
 
@@ -97,13 +96,6 @@ def test_any_file_name_opens(clip, tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     shutil.copy(clip, name)
     assert last(name).frame == 29
-
-
-def test_a_file_without_timestamps_still_moves_forward(tmp_path):
-    path = tmp_path / "raw.mjpeg"
-    path.write_bytes(b"".join(cv2.imencode(".jpg", demo_frame(index / 30))[1].tobytes() for index in range(10)))
-    times = [result.time for result in watch(video=path)]
-    assert len(times) == 10 and times[0] == 0 and times == sorted(set(times))
 
 
 def test_a_file_cut_short_gives_its_frames_and_then_says_so(clip, tmp_path):

@@ -1,7 +1,9 @@
+import subprocess
+
 import cv2
 import pytest
 
-from edge_eyes.sources import live
+from edge_eyes.sources import live, pipe, raw
 from edge_eyes.sources.demo import demo_frame
 
 
@@ -26,7 +28,27 @@ def clip(make_clip):
     return make_clip("demo.avi", [demo_frame(index / 30) for index in range(90)])
 
 
+@pytest.fixture(scope="session")
+def ffmpeg(program, tmp_path_factory):
+    """ffmpeg("a.mkv", "-i", clip) is the path of the file that this command makes."""
+
+    def run(name, *words):
+        path = tmp_path_factory.mktemp("ffmpeg") / name
+        subprocess.run([program("ffmpeg"), "-v", "error", "-nostdin", *map(str, words), path], check=True)
+        return path
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def mp4(ffmpeg, clip):
+    """The same three seconds as H.264, with B frames and a key frame each second."""
+    return ffmpeg("demo.mp4", "-i", clip, "-preset", "ultrafast", "-bf", 2, "-g", 30, "-pix_fmt", "yuv420p", "-crf", 15)
+
+
 @pytest.fixture
 def quick_retries(monkeypatch):
-    monkeypatch.setattr(live, "TICK", 0.02)
+    for module in (live, pipe, raw):
+        monkeypatch.setattr(module, "TICK", 0.02)
+    monkeypatch.setattr(pipe, "PATIENCE", 0.5)
     monkeypatch.setattr(live, "BACK_OFF", (0.01, 0.02))
