@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_eyes.methods.cascade.layout import FINDER_OUTPUTS, FinderLayout
-from edge_eyes.methods.cascade.pyramid import find_peaks, shrink, write_level
+from edge_eyes.methods.cascade.pyramid import Bytes, find_peaks, shrink, write_level
 from edge_eyes.methods.geometry import Place
 from edge_eyes.picture import Picture
+from edge_eyes.runtime.jit import unchecked
 from edge_eyes.runtime.network import Network
 from edge_eyes.runtime.sampling import Floats
 
@@ -23,6 +24,7 @@ STRIP_AREA = (
 MAX_PEAKS = 256  # in a strip
 
 Proposal = tuple[float, Place]  # with its score
+_shrink, _write_level, _find_peaks = unchecked(shrink), unchecked(write_level), unchecked(find_peaks)
 
 
 class Strip(NamedTuple):
@@ -50,7 +52,7 @@ class Finder:
     def __init__(self, layout: FinderLayout, content: bytes, least_score: float) -> None:
         self._layout, window, stride = layout, layout.window, layout.stride
         self._network_for = functools.lru_cache(maxsize=64)(functools.partial(_sized_network, content, layout.fold))
-        network = self._network_for(window + stride, window + 2 * stride)
+        network = self._network_for(window + stride, window + 2 * stride)[0]
         if network.output.values.shape != (1, 2, 3, len(layout.outputs)):
             raise ValueError(f"finder.tflite is not a {window} px window of stride {stride}")
         (source,) = network.inputs
@@ -77,13 +79,10 @@ class Finder:
         line = np.zeros(pixels.shape[1] // strips[-1].factor + 1, np.int32)
         found: list[Proposal] = []
         for strip, following in zip(strips, [*strips[1:], None], strict=True):
-            network = self._network_for(len(strip.rows), len(strip.columns))
-            outputs = network.output.values[0]
-            write_level(
-                octaves[strip.factor], strip.rows, strip.columns, self._tones, line, network.inputs[0].values.ravel()
-            )
+            network, level, outputs = self._network_for(len(strip.rows), len(strip.columns))
+            _write_level(octaves[strip.factor], strip.rows, strip.columns, self._tones, line, level)
             network.invoke()
-            if count := find_peaks(outputs, self._channels, self._least, self._steps, self._peaks):
+            if count := _find_peaks(outputs, self._channels, self._least, self._steps, self._peaks):
                 found += [self._proposal(strip, y, x, outputs[y, x].tolist()) for y, x in self._peaks[:count].tolist()]
             if following is None or following.scale != strip.scale:
                 yield strip.scale * SMALLEST_FACE, sorted(found, reverse=True)
@@ -128,8 +127,10 @@ def _taps(
     return np.stack([first, share, offsets], axis=1).astype(np.int32)
 
 
-def _sized_network(content: bytes, fold: int, rows: int, columns: int) -> Network:
-    return Network(content, (1, rows // fold, columns // fold, fold * fold))
+def _sized_network(content: bytes, fold: int, rows: int, columns: int) -> tuple[Network, Bytes, Bytes]:
+    """With its input, flat, and its cells."""
+    network = Network(content, (1, rows // fold, columns // fold, fold * fold))
+    return network, network.inputs[0].values.ravel(), network.output.values[0]
 
 
 def _octaves(pixels: Picture, first: int, last: int) -> dict[int, Picture]:
@@ -137,6 +138,6 @@ def _octaves(pixels: Picture, first: int, last: int) -> dict[int, Picture]:
     octaves, factor, step = {}, first, first
     while factor <= last:
         octaves[factor] = np.empty((pixels.shape[0] // step, pixels.shape[1] // step), np.uint8)
-        shrink(pixels, step, octaves[factor])
+        _shrink(pixels, step, octaves[factor])
         pixels, factor, step = octaves[factor][:, :, None], 2 * factor, 2
     return octaves

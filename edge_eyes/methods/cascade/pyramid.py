@@ -1,5 +1,7 @@
 """The finder's kernels: shrink a frame, write a level into the network, and read its peaks."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numba import float64, int8, int32, int64, uint8
 from numba.types import UniTuple
@@ -13,22 +15,27 @@ Bytes = NDArray[np.int8]
 MAX_TAPS = 4  # a side, so that the cost follows the result's size and not the frame's
 
 
-@part
-def _halve_grey(pixels: Picture, upper: int, lower: int, row: Picture) -> None:
-    for x in range(len(row)):
-        total = byte_at(pixels, upper + 2 * x) + byte_at(pixels, upper + 2 * x + 1)
-        total += byte_at(pixels, lower + 2 * x) + byte_at(pixels, lower + 2 * x + 1)
-        row[x] = (total + 2) >> 2
+def _row_shrinker(factor: int, channels: int) -> Callable[[Picture, int, Picture], None]:
+    """A kernel for packed pixels. Knowing both numbers, LLVM unrolls and vectorises it."""
+
+    def shrink_row(pixels: Picture, top: int, row: Picture) -> None:
+        row_stride = pixels.strides[0]
+        for x in range(len(row)):
+            blue = green = red = 0
+            for down in range(factor):
+                for across in range(factor):
+                    offset = top + down * row_stride + (factor * x + across) * channels
+                    blue += byte_at(pixels, offset)
+                    if channels == 3:
+                        green, red = green + byte_at(pixels, offset + 1), red + byte_at(pixels, offset + 2)
+            total = BLUE * blue + GREEN * green + RED * red if channels == 3 else 256 * blue
+            row[x] = np.uint32(np.uint32(total + 128 * factor * factor) // np.uint32(256 * factor * factor))
+
+    return part(shrink_row)
 
 
-@part
-def _halve_bgr(pixels: Picture, upper: int, lower: int, row: Picture) -> None:
-    for x in range(len(row)):
-        a, b = upper + 6 * x, lower + 6 * x
-        blue = byte_at(pixels, a) + byte_at(pixels, a + 3) + byte_at(pixels, b) + byte_at(pixels, b + 3)
-        green = byte_at(pixels, a + 1) + byte_at(pixels, a + 4) + byte_at(pixels, b + 1) + byte_at(pixels, b + 4)
-        red = byte_at(pixels, a + 2) + byte_at(pixels, a + 5) + byte_at(pixels, b + 2) + byte_at(pixels, b + 5)
-        row[x] = np.uint32(BLUE * blue + GREEN * green + RED * red + 512) >> 10
+_halve_grey, _halve_bgr = _row_shrinker(2, 1), _row_shrinker(2, 3)
+_third_grey, _third_bgr = _row_shrinker(3, 1), _row_shrinker(3, 3)
 
 
 @entry(PIXELS, int64, uint8[:, ::1])
@@ -36,16 +43,20 @@ def shrink(pixels: Picture, factor: int, small: Picture) -> None:
     """Average the brightness of pixels (height, width, channels) into small (height // factor, width // factor)."""
     channels = pixels.shape[2]
     row_stride, column_stride, channel_stride = pixels.strides
+    is_packed = column_stride == channels and (channels == 1 or (channels == 3 and channel_stride == 1))
     taps = min(factor, MAX_TAPS)
     spacing = factor // taps
     margin = (factor - 1 - spacing * (taps - 1)) // 2
     for y in range(small.shape[0]):
         top = (y * factor + margin) * row_stride
-        # With strides that it knows, LLVM vectorises the usual cases.
-        if factor == 2 and channels == 1 and column_stride == 1:
-            _halve_grey(pixels, top, top + row_stride, small[y])
-        elif factor == 2 and channels == 3 and column_stride == 3 and channel_stride == 1:
-            _halve_bgr(pixels, top, top + row_stride, small[y])
+        if is_packed and factor == 2 and channels == 1:
+            _halve_grey(pixels, top, small[y])
+        elif is_packed and factor == 2:
+            _halve_bgr(pixels, top, small[y])
+        elif is_packed and factor == 3 and channels == 1:
+            _third_grey(pixels, top, small[y])
+        elif is_packed and factor == 3:
+            _third_bgr(pixels, top, small[y])
         else:
             for x in range(small.shape[1]):
                 total, corner = 0, top + (x * factor + margin) * column_stride
@@ -116,16 +127,3 @@ def find_peaks(
                 peaks[count, 0], peaks[count, 1] = y, x
                 count += 1
     return count
-
-
-@entry(uint8[:, ::1], uint8[:, ::1])
-def has_changed(before: Picture, now: Picture) -> bool:
-    """Whether two thumbnails differ by more than sensor noise, all over or in any one cell."""
-    total = largest = 0
-    for y in range(now.shape[0]):
-        for x in range(now.shape[1]):
-            difference = int(abs(np.int64(now[y, x]) - np.int64(before[y, x])))
-            total += difference
-            largest = max(largest, difference)
-    mean = total / max(now.size, 1)
-    return bool(mean > 3.5 or largest > 2.5 + 5 * mean)

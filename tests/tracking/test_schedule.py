@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+from portrait_rig import EMPTY, FRAME, noisy, placed
+
+import edge_eyes
+from edge_eyes.methods.cascade.finder import Finder
+
+
+@pytest.fixture
+def searches(monkeypatch):
+    """The strips of each search so far."""
+    asked, propose = [], Finder.propose
+    monkeypatch.setattr(Finder, "propose", lambda *given: asked.append(given[2]) or propose(*given))
+    return asked
+
+
+@pytest.mark.parametrize(("light", "sigma"), [(1, 0), (1, 4), (1 / 8, 0), (1 / 8, 1)])
+@pytest.mark.parametrize("zoom", [0.4, 1])
+def test_a_face_that_enters_wakes_the_search_and_noise_does_not(light, sigma, zoom):
+    tracker, random, states = edge_eyes.Tracker(), np.random.default_rng(0), []
+    for frame in range(42):
+        picture = EMPTY if frame < 41 else placed(zoom=zoom, onto=EMPTY)[0]
+        tracker.update(noisy(picture * light, random, sigma), frame / 30)
+        states.append(tracker.state)
+    assert states[:-1].count("idle") >= 36
+    assert states[-2] == "idle" != states[-1]
+
+
+def test_while_nothing_but_the_held_face_changes_a_larger_one_is_seldom_searched_for(searches):
+    tracker, random = edge_eyes.Tracker(), np.random.default_rng(0)
+    for frame in range(50):
+        assert tracker.update(noisy(placed(160 + 9 * np.sin(frame), zoom=0.7, onto=EMPTY)[0], random), frame / 5)
+    assert len(searches) == 2
+
+
+def test_a_face_that_walks_away_gives_way_to_one_that_stayed():
+    tracker, poster = edge_eyes.Tracker(), placed(60, 70, 0.6, onto=np.full_like(FRAME, 90))[0]
+    for frame in range(100):
+        (face,) = tracker.update(placed(230, 110, max(0.35, 0.9 - frame / 100), onto=poster)[0], frame / 30)
+        assert frame > 0 or face.right_eye.x > 160
+    assert face.right_eye.x < 160
