@@ -10,11 +10,16 @@ from edge_eyes.errors import InputError
 Picture = NDArray[np.uint8]  # (height, width) grey, or (height, width, 3 or 4) BGR or BGRA; any strides
 
 MAX_PIXELS = 100_000_000
+WRITTEN_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+PICTURE_SUFFIXES = frozenset(  # of the files that are read
+    {*WRITTEN_SUFFIXES, ".jpe", ".jfif", ".gif", ".pgm", ".ppm", ".pbm", ".pnm", ".jp2", ".avif", ".heic", ".heif"}
+)
+_STRIP_PIXELS = 2**15
 _UINT8 = np.dtype(np.uint8)
 
 
 def as_picture(image: Any) -> Picture:
-    """Take an OpenCV-style array or a PIL image; 8-bit arrays are not copied."""
+    """Take an OpenCV-style array or a PIL image; 8-bit arrays are not copied. Raises InputError for anything else."""
     if type(image) is not np.ndarray:
         image = np.asarray(image) if isinstance(image, np.ndarray) else _from_pil(image)
     shape = image.shape
@@ -37,6 +42,8 @@ def check_size(width: int, height: int) -> None:
 
 
 def _to_8_bit(image: NDArray[Any]) -> Picture:
+    if image.dtype == _UINT8:  # pickle makes an equal dtype, not the same one
+        return image
     if image.dtype.kind != "u" or image.dtype.itemsize > 2:
         raise InputError(f"a picture's dtype is uint8 or uint16, not {image.dtype}")
     colours = image[:, :, :3] if image.ndim == 3 else image
@@ -47,24 +54,41 @@ def _to_8_bit(image: NDArray[Any]) -> Picture:
     return picture
 
 
+def upright(stored: NDArray[Any], orientation: object) -> NDArray[Any]:
+    """A view of the pixels, turned as an EXIF orientation (1 to 8) says."""
+    turned = stored.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else stored
+    return turned[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
+
+
 def _from_pil(image: Any) -> NDArray[Any]:
-    from PIL import Image, ImageOps
+    from PIL import ExifTags, Image
 
     if not isinstance(image, Image.Image):
         raise InputError(f"a picture is a numpy array or a PIL image, not {type(image).__name__}")
     check_size(*image.size)
     try:
-        upright = ImageOps.exif_transpose(image)
+        image.load()
+        orientation = image.getexif().get(ExifTags.Base.Orientation)
     except (OSError, SyntaxError, ValueError) as error:  # PIL decodes lazily
         raise InputError(f"the picture cannot be decoded: {error}") from error
-    if upright.mode == "I":
-        return np.asarray(upright).clip(0, 65535).astype(np.uint16)
-    if upright.mode in ("L", "F") or upright.mode.startswith("I;16"):
-        return np.asarray(upright)
-    if upright.mode in ("1", "LA"):
-        return np.asarray(upright.convert("L"))
+    # In strips: for a large photo, whole copies cost more time than decoding it, and a small Pi's memory.
+    width, height = image.size
+    rows = max(1, _STRIP_PIXELS // width)
+    for top in range(0, height, rows):
+        strip = _strip_pixels(image.crop((0, top, width, min(height, top + rows))))
+        if top == 0:
+            stored = np.empty((height, *strip.shape[1:]), strip.dtype)
+        stored[top : top + rows] = strip
+    return upright(stored, orientation)
+
+
+def _strip_pixels(strip: Any) -> NDArray[Any]:
+    if strip.mode == "I":
+        return np.asarray(strip).clip(0, 65535).astype(np.uint16)
+    if strip.mode in ("L", "F") or strip.mode.startswith("I;16"):
+        return np.asarray(strip)
+    if strip.mode in ("1", "LA"):
+        return np.asarray(strip.convert("L"))
     # Palettes go through RGBA, since PIL warns when their transparency is dropped.
-    colour = upright if upright.mode == "RGB" else upright.convert("RGBA")
-    return np.frombuffer(colour.tobytes("raw", "BGR" if colour.mode == "RGB" else "BGRA"), np.uint8).reshape(
-        colour.height, colour.width, -1
-    )
+    colour = strip if strip.mode in ("RGB", "RGBA") else strip.convert("RGBA")
+    return np.frombuffer(colour.tobytes("raw", "BGR"), np.uint8).reshape(strip.height, strip.width, 3)

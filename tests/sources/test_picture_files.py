@@ -1,15 +1,20 @@
 import io
 import os
+import pickle
 import random
 import struct
+import subprocess
+import sys
 import zlib
 
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from edge_eyes.errors import InputError
+from edge_eyes.picture import as_picture
+from edge_eyes.sources import images
 from edge_eyes.sources.demo import demo_frame
 from edge_eyes.sources.images import picture_paths, read_picture
 
@@ -120,3 +125,71 @@ def test_a_folder_gives_its_pictures_by_name(tmp_path):
     assert [path.name[0] for path in picture_paths([tmp_path])] == ["a", "b", "c"]
     with pytest.raises(InputError, match="no pictures"):
         picture_paths([tmp_path / "inner.png"])
+
+
+def oriented(orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    return exif
+
+
+@pytest.mark.parametrize("large_from", [0, images.LARGE_JPEG_PIXELS], ids=["large", "small"])
+@pytest.mark.parametrize("orientation", range(10))
+def test_every_orientation_is_as_pillow_has_it(tmp_path, monkeypatch, orientation, large_from):
+    monkeypatch.setattr(images, "LARGE_JPEG_PIXELS", large_from)
+    PORTRAIT.save(tmp_path / "a.jpg", exif=oriented(orientation))
+    with Image.open(tmp_path / "a.jpg") as image:
+        expected = np.asarray(ImageOps.exif_transpose(image))[:, :, ::-1]
+    assert cv2.absdiff(read_picture(tmp_path / "a.jpg"), expected).mean() < 0.5
+
+
+def test_a_large_jpeg_cut_short_is_refused_quietly(tmp_path, monkeypatch, capfd):
+    monkeypatch.setattr(images, "LARGE_JPEG_PIXELS", 0)
+    (tmp_path / "cut.jpg").write_bytes(cv2.imencode(".jpg", COLOUR)[1][:9000])
+    with pytest.raises(InputError, match=r"cut\.jpg: the picture cannot be decoded"):
+        read_picture(tmp_path / "cut.jpg")
+    assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("name", ["24-megapixels.png", "48-megapixels.jpg"])
+def test_a_large_photo_is_located_in_under_350_mb(tmp_path, name):
+    if name.endswith("png"):
+        PORTRAIT.convert("RGBA").resize((5656, 4242), Image.Resampling.NEAREST).save(tmp_path / name, compress_level=1)
+    else:
+        on_its_side = PORTRAIT.transpose(Image.Transpose.ROTATE_90)
+        on_its_side.resize((6000, 8000), Image.Resampling.NEAREST).save(tmp_path / name, exif=oriented(6))
+    script = "import edge_eyes, sys; print(len(edge_eyes.locate(sys.argv[1])), open('/proc/self/status').read())"
+    PORTRAIT.save(tmp_path / "small.png")
+    for path in (tmp_path / "small.png", tmp_path / name):  # compiling the kernels takes memory of its own
+        words = subprocess.run([sys.executable, "-c", script, path], capture_output=True, check=True).stdout.split()
+    assert int(words[0]) == 1 and int(words[words.index(b"VmHWM:") + 1]) * 1024 < 350e6
+
+
+@pytest.mark.parametrize("orientation", [1, 6])
+def test_a_phones_heic_is_read_upright(tmp_path, orientation):
+    stored = PORTRAIT if orientation == 1 else PORTRAIT.transpose(Image.Transpose.ROTATE_90)
+    heif = pytest.importorskip("pillow_heif").from_bytes("RGB", stored.size, stored.tobytes())
+    heif.save(tmp_path / "a.heic", quality=80, exif=oriented(orientation).tobytes())
+    assert cv2.absdiff(read_picture(tmp_path / "a.heic"), COLOUR).mean() < 4
+    (tmp_path / "cut.heic").write_bytes((tmp_path / "a.heic").read_bytes()[:3000])
+    with pytest.raises(InputError, match=r"cut\.heic: the picture cannot be decoded"):
+        read_picture(tmp_path / "cut.heic")
+
+
+def test_heic_without_the_extra_says_how_to_get_it(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    (tmp_path / "a.heic").write_bytes(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic")
+    with pytest.raises(InputError, match=r"a\.heic: HEIC needs the heic extra"):
+        read_picture(tmp_path / "a.heic")
+
+
+@pytest.mark.parametrize(("name", "tags"), [("a.dng", {50706: b"\1\4\0\0"}), ("a.nef", {254: 1})])
+def test_a_raw_file_is_refused_rather_than_its_thumbnail_read(tmp_path, name, tags):
+    PORTRAIT.save(tmp_path / name, "TIFF", tiffinfo=tags)
+    with pytest.raises(InputError, match="raw file, such as DNG"):
+        read_picture(tmp_path / name)
+
+
+def test_a_frame_that_came_through_pickle_is_not_copied():
+    frame = pickle.loads(pickle.dumps(COLOUR))
+    assert as_picture(frame) is frame
