@@ -6,13 +6,13 @@ umask 022
 CHECKOUT=$(cd "$(dirname "$0")/.." && pwd)
 PYTHON=/usr/bin/python3 # the one that apt's picamera2 is built for
 VENV=/opt/edge-eyes/venv
-KERNELS=/opt/edge-eyes/kernels
 STATE=/var/lib/edge-eyes
 CONFIG=/etc/edge-eyes/config.toml
+ROTATION=/etc/logrotate.d/edge-eyes
 
 say() { echo "install: $*" >&2; }
 fail() { say "$@"; exit 1; }
-is_installed() { [ "$(dpkg-query -W -f='${db:Status-Status}' "$1" 2> /dev/null)" = installed ]; }
+is_installed() { [ "$(dpkg-query -W -f='${db:Status-Status}\n' "$@" 2> /dev/null | grep -cx installed)" = $# ]; }
 systemd_runs() { [ -d /run/systemd/system ]; }
 
 check_system() {
@@ -30,31 +30,33 @@ check_system() {
 
 install_packages() {
     export DEBIAN_FRONTEND=noninteractive
-    if ! { is_installed python3-venv && is_installed python3-numpy && is_installed python3-picamera2; }; then
-        say "installing system packages"
-        apt-get update -qq || say "some package lists could not be fetched; going on with those at hand"
-        set -- python3-venv python3-numpy
+    if ! is_installed python3-venv python3-numpy logrotate python3-picamera2; then
+        say "1 of 3: installing system packages"
+        apt-get update -q || say "some package lists could not be fetched; going on with those at hand"
+        set -- python3-venv python3-numpy logrotate
         if apt-cache show python3-picamera2 > /dev/null 2>&1; then
             set -- "$@" python3-picamera2
         else
             say "apt has no python3-picamera2, so only USB webcams and streams will work"
         fi
-        apt-get -o DPkg::Lock::Timeout=300 install -y -qq --no-install-recommends "$@"
+        apt-get -o DPkg::Lock::Timeout=300 install -y -q --no-install-recommends "$@"
     fi
     $PYTHON -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
         fail "this needs Python 3.11 or later: use Raspberry Pi OS Bookworm or Trixie"
 }
 
 install_program() {
-    say "installing the program in $VENV"
+    say "2 of 3: installing the program in $VENV"
     # There is no pip after an install that was cut short, or an OS upgrade to another Python.
     if ! $VENV/bin/python -c 'import pip, sys; sys.exit(sys.prefix not in pip.__file__)' 2> /dev/null; then
         $PYTHON -m venv --clear --system-site-packages $VENV
     fi
     # picamera2's compiled parts work only with the system's numpy. /tmp may be in memory, of which there is little.
     numpy=$($PYTHON -I -c 'import numpy; print(numpy.__version__)')
-    (cd "$CHECKOUT" && TMPDIR=/var/tmp $VENV/bin/python -m pip install --quiet --no-cache-dir --prefer-binary \
-        --disable-pip-version-check '.[mqtt,update]' "numpy==$numpy")
+    { cat "$CHECKOUT/deploy/constraints.txt" && echo "numpy==$numpy"; } > $VENV/constraints.txt
+    # As a variable, the constraints also reach the tools that build the wheel.
+    (cd "$CHECKOUT" && PIP_CONSTRAINT=$VENV/constraints.txt TMPDIR=/var/tmp $VENV/bin/python -m pip install \
+        --no-cache-dir --prefer-binary --disable-pip-version-check '.[mqtt,update]')
     ln -sf $VENV/bin/edge-eyes /usr/local/bin/edge-eyes
 }
 
@@ -66,20 +68,15 @@ install_files() {
     # It may come to hold passwords.
     [ -e $CONFIG ] || install -D -m 640 -g edge-eyes "$CHECKOUT/deploy/config.toml" $CONFIG
     install -m 644 "$CHECKOUT"/deploy/*.service "$CHECKOUT"/deploy/*.timer /etc/systemd/system/
+    [ -e $ROTATION ] || install -D -m 644 "$CHECKOUT/deploy/logrotate.conf" $ROTATION
     systemctl --quiet enable edge-eyes.service edge-eyes-update.timer
 }
 
-# Numba's cache is code, so root must not load the service's. Root compiles, and each gets a copy.
+# Compiled kernels are code, so root compiles them, into the package, where every user reads them.
 warm_cache() {
-    say "compiling for this processor, which can take some minutes"
-    EDGE_EYES_STATE_DIR=$KERNELS/unused NUMBA_CACHE_DIR=$KERNELS \
-        $VENV/bin/edge-eyes run --demo --frames 3 --format none || return
-    (cd $KERNELS && tar -c . | runuser -u edge-eyes -- sh -c "mkdir -p $STATE/numba && tar -xC $STATE/numba") || return
-    package=$($VENV/bin/python -I -c 'import edge_eyes; print(*edge_eyes.__path__)')
-    for folder in "$KERNELS"/*_*; do # each is named after its subpackage, and a hash
-        name=${folder##*/}
-        cp "$folder"/* "$(find "$package" -path "*/${name%_*}/__pycache__")/" || return
-    done
+    say "3 of 3: compiling for this processor, which can take some minutes"
+    rm -rf /opt/edge-eyes/kernels $STATE/numba # what earlier installs compiled
+    env -u NUMBA_CACHE_DIR EDGE_EYES_STATE_DIR=$VENV/unused $VENV/bin/edge-eyes run --demo --frames 3 --format none
 }
 
 check_system "$@"
@@ -98,5 +95,8 @@ if systemd_runs; then
     say "done: $(systemctl show --value --property=StatusText edge-eyes.service)"
 else
     say "done: the service starts at the next boot"
+fi
+if EDGE_EYES_STATE_DIR=$STATE $VENV/bin/edge-eyes model status | grep -q 'newer than the active'; then
+    say "an older installed model stays in use: 'sudo edge-eyes model rollback --to-builtin' changes to the new one"
 fi
 say "choose outputs in $CONFIG, and check everything with 'sudo edge-eyes doctor'"

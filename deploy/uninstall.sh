@@ -19,7 +19,7 @@ rm -rf /opt/edge-eyes/venv /opt/edge-eyes/kernels /usr/local/bin/edge-eyes /var/
 rmdir /opt/edge-eyes 2> /dev/null || true # the checkout may be in it
 
 if [ "$*" = --purge ]; then
-    rm -rf /etc/edge-eyes /var/lib/edge-eyes
+    rm -rf /etc/edge-eyes /etc/logrotate.d/edge-eyes /var/lib/edge-eyes
     if getent passwd edge-eyes > /dev/null; then userdel edge-eyes; fi
     echo "uninstall: done" >&2
 else

@@ -143,8 +143,8 @@ def rollback(arguments: argparse.Namespace) -> None:
 @contextmanager
 def _own_store() -> Iterator[Store]:
     store = Store()
-    if (kernels := store.folder / "numba").is_dir():  # the service's, which spares the self-test a compile
-        os.environ.setdefault("NUMBA_CACHE_DIR", str(kernels))
+    if store.folder == SERVICE_STATE_DIR:  # its user has no other place for what the self-test compiles
+        os.environ.setdefault("NUMBA_CACHE_DIR", str(store.folder / "numba"))
     with as_owner_of(store.folder):
         yield store
 

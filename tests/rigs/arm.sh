@@ -5,11 +5,11 @@
 
 need arm64 qemu
 site=$CACHE/arm-site
-if [ "$(requirements)" != "$(cat "$site/requirements" 2> /dev/null)" ]; then
+if [ "$(requirements 3.11)" != "$(cat "$site/requirements" 2> /dev/null)" ]; then
     rm -rf "$site"
     python3 -m pip install -q --no-compile --no-warn-conflicts --python-version 3.11 --only-binary :all: --target "$site" \
-        --platform=manylinux{2014,_2_{17..36}}_aarch64 'numpy==1.24.*' -r <(requirements)
-    requirements > "$site/requirements"
+        --platform=manylinux{2014,_2_{17..36}}_aarch64 'numpy==1.24.*' -r <(requirements 3.11)
+    requirements 3.11 > "$site/requirements"
 fi
 # Both sides run one copy, so that edits to the checkout meanwhile do no harm.
 rm -rf "$CACHE/arm-copy" && mkdir "$CACHE/arm-copy" && cp -a "$CHECKOUT/edge_eyes" "$CACHE/arm-copy" && cd "$CACHE/arm-copy"

@@ -56,14 +56,18 @@ def same_pupils_on_a_clip():
     return track([video.read()[1] for _ in range(120)])
 
 
-def same_pupils_from_the_command():
+def same_pupils_from_the_command(source=("--demo",)):
     def pupils(python):
-        lines = run(*python, "-m", "edge_eyes", "run", "--demo", "--frames", "60").stdout.splitlines()
+        lines = run(*python, "-m", "edge_eyes", "run", *source, "--frames", "60").stdout.splitlines()
         frames = [json.loads(line)["faces"] for line in lines]
         return [[[f[eye][axis] for eye in ("right_eye", "left_eye") for axis in "xy"] for f in fs] for fs in frames]
 
     return compare(pupils([sys.executable]), pupils(ARM))
 
 
-on_clips = [same_pupils_on_a_clip] if CLIPS.is_dir() else []
+def same_pupils_through_pyav():
+    return same_pupils_from_the_command(("--video", CLIPS / "blinks.mp4"))
+
+
+on_clips = [same_pupils_on_a_clip, same_pupils_through_pyav] if CLIPS.is_dir() else []
 sys.exit(report(is_a_cortex_a53_with_xnnpack, same_pupils_on_the_demo, *on_clips, same_pupils_from_the_command))

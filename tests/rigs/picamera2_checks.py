@@ -3,11 +3,14 @@
 import itertools
 import math
 import os
+import re
 import signal
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 from checks import report, results, run
 from replay import MOMENTS
@@ -45,8 +48,40 @@ def keeps_to_five_frames_a_second():
     return f"{rate:.2f} fps"
 
 
-def doctor_lists_the_camera():
-    return next(line for line in run("edge-eyes", "doctor").stdout.splitlines() if "0: replay (ribbon)" in line)
+def doctor_lists_the_camera_and_calls_its_distance_a_guess():
+    line = next(line for line in run("edge-eyes", "doctor").stdout.splitlines() if "0: replay (ribbon)" in line)
+    assert "is a guess" in line, line
+    return line
+
+
+def stays_under_190_mb_with_picamera2_loaded():
+    with subprocess.Popen(RUN, stdout=subprocess.PIPE) as process:
+        assert all(process.stdout.readline() for _ in range(90))
+        peak = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) * 1024 / 1e6
+        has_pyav = "libavcodec" in "".join(re.findall(".*/av.libs/.*", Path(f"/proc/{process.pid}/maps").read_text()))
+        process.terminate()
+    summary = f"{peak:.0f} MB, {'with' if has_pyav else 'without'} PyAV"
+    assert peak < 190, summary
+    return summary
+
+
+def shares_pyav_with_picamera2():
+    """In one process: edge-eyes records and reads video, and picamera2's own encoder works with the same PyAV."""
+    import av
+    from picamera2 import Picamera2
+    from picamera2.encoders import LibavH264Encoder
+    from picamera2.outputs import PyavOutput
+
+    with tempfile.TemporaryDirectory() as folder:
+        run(*RUN, "--frames", "30", "--annotate", f"{folder}/ours.mp4")
+        with Picamera2() as camera:
+            camera.configure(camera.create_video_configuration({"size": (320, 240), "format": "YUV420"}))
+            camera.start_recording(LibavH264Encoder(), PyavOutput(f"{folder}/theirs.mp4"))
+            time.sleep(2)
+            camera.stop_recording()
+        found = [sum(bool(r.faces) for r in edge_eyes.watch(video=f"{folder}/{n}.mp4")) for n in ("ours", "theirs")]
+    assert min(found) >= 10, found
+    return f"PyAV {av.__version__}; a face in {found} frames"
 
 
 def names_a_wrong_number_or_control():
@@ -93,10 +128,12 @@ sys.exit(
     report(
         reports_the_replayed_eyes,
         keeps_to_five_frames_a_second,
-        doctor_lists_the_camera,
+        doctor_lists_the_camera_and_calls_its_distance_a_guess,
+        stays_under_190_mb_with_picamera2_loaded,
         names_a_wrong_number_or_control,
         ends_cleanly_on_a_signal_and_a_closed_pipe,
         reopens_without_leaks,
         names_a_busy_camera,
+        shares_pyav_with_picamera2,
     )
 )

@@ -7,6 +7,10 @@ RIGS=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 CHECKOUT=$(dirname "$(dirname "$RIGS")")
 CACHE=${EDGE_EYES_RIG_CACHE:-$HOME/.cache/edge-eyes-rigs}
 SMALL=(--dpkgopt=force-unsafe-io --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*')
+# Trixie's picamera2, and the release on PyPI that is nearest to Bookworm's 0.3.29.
+NEW_PICAMERA2=0.3.38
+OLD_PICAMERA2=0.3.30
+TEST_TOOLS=(pytest selenium jinja2 pandas)
 mkdir -p "$CACHE"
 CACHE=$(realpath "$CACHE")
 
@@ -23,15 +27,16 @@ need() {
 }
 
 build_bookworm() {
-    mmdebstrap --variant=apt "${SMALL[@]}" --include=python3-venv,python3-numpy,python3-pil,systemd,passwd bookworm "$1"
+    mmdebstrap --variant=apt "${SMALL[@]}" --include=python3-{venv,numpy,pil,av} \
+        --include=logrotate,systemd,passwd bookworm "$1"
 }
 
 # Trixie's own libcamera gives no frames from its virtual camera, so that comes from the backports.
 build_trixie() {
     # shellcheck disable=SC2016
     mmdebstrap --variant=apt "${SMALL[@]}" \
-        --include=python3-{venv,numpy,pil,prctl,piexif,tqdm,jsonschema,libarchive-c} \
-        --include=linux-image-amd64,systemd-sysv,udev,dbus,passwd,v4l-utils \
+        --include=python3-{venv,numpy,pil,av,prctl,piexif,tqdm,jsonschema,libarchive-c} \
+        --include=linux-image-amd64,systemd-sysv,udev,dbus,passwd,logrotate,v4l-utils \
         --dpkgopt='path-exclude=/usr/lib/modules/*/kernel/drivers/net/*' \
         --dpkgopt='path-exclude=/usr/lib/modules/*/kernel/drivers/gpu/*' \
         --essential-hook='mkdir -p "$1/etc/initramfs-tools/conf.d"
@@ -55,29 +60,38 @@ build_qemu() {
     dpkg -x "$CACHE"/trixie/opt/qemu-user_*.deb "$1"
 }
 
-# Debian has no python3-picamera2, so make one from the real release, in an apt repository for install.sh to find.
+# Debian has no python3-picamera2, so make both from the real releases, in an apt repository for install.sh to find.
 build_picamera2() {
-    local package=$1/package modules=$1/package/usr/lib/python3/dist-packages
-    mkdir -p "$package/DEBIAN" "$1/repository"
-    python3 -m pip install -q --no-deps --no-compile --python-version 3.13 --only-binary :all: --target "$modules" \
-        picamera2==0.3.38 simplejpeg videodev2
-    sed -i '1i import virtual_camera' "$modules/picamera2/__init__.py"
-    echo 'virtual_camera.fit()' >> "$modules/picamera2/__init__.py"
-    printf '%s\n' 'Package: python3-picamera2' 'Version: 0.3.38' 'Architecture: amd64' 'Maintainer: edge-eyes' \
-        'Description: picamera2 for the rigs' > "$package/DEBIAN/control"
-    dpkg-deb --build "$package" "$1/repository/picamera2.deb" > /dev/null
-    (cd "$1/repository" && cat "$package/DEBIAN/control" && echo "Filename: ./picamera2.deb" &&
-        echo "Size: $(stat -c %s picamera2.deb)" && echo "SHA256: $(sha256sum < picamera2.deb | cut -d' ' -f1)") \
-        > "$1/repository/Packages"
+    local version package modules deb
+    mkdir -p "$1/repository"
+    for version in $OLD_PICAMERA2 $NEW_PICAMERA2; do
+        package=$1/$version modules=$1/$version/usr/lib/python3/dist-packages deb=picamera2-$version.deb
+        mkdir -p "$package/DEBIAN"
+        python3 -m pip install -q --no-deps --no-compile --python-version 3.13 --only-binary :all: --target "$modules" \
+            "picamera2==$version" simplejpeg videodev2
+        sed -i '1i import virtual_camera' "$modules/picamera2/__init__.py"
+        echo 'virtual_camera.fit()' >> "$modules/picamera2/__init__.py"
+        printf '%s\n' 'Package: python3-picamera2' "Version: $version" 'Architecture: amd64' 'Maintainer: edge-eyes' \
+            'Description: picamera2 for the rigs' > "$package/DEBIAN/control"
+        dpkg-deb --build "$package" "$1/repository/$deb" > /dev/null
+        (cd "$1/repository" && cat "$package/DEBIAN/control" && echo "Filename: ./$deb" &&
+            echo "Size: $(stat -c %s "$deb")" && echo "SHA256: $(sha256sum < "$deb" | cut -d' ' -f1)" && echo) \
+            >> "$1/repository/Packages"
+    done
 }
 
-# requirements EXTRA...: what the project needs from PyPI, one a line.
+# requirements PYTHON EXTRA...: what the project needs from PyPI on that Python, one a line, as the install pins it.
 requirements() {
-    python3 - "$CHECKOUT/pyproject.toml" "$@" <<'PYTHON'
+    python3 - "$CHECKOUT" "$@" <<'PYTHON'
 import sys, tomllib
-project = tomllib.load(open(sys.argv[1], "rb"))["project"]
-extras = [line for extra in sys.argv[2:] for line in project["optional-dependencies"][extra]]
+from packaging.requirements import Requirement
+checkout, python, *extras = sys.argv[1:]
+project = tomllib.load(open(f"{checkout}/pyproject.toml", "rb"))["project"]
+extras = [line for extra in extras for line in project["optional-dependencies"][extra]]
 print(*(line for line in project["dependencies"] + extras if not line.startswith("edge-eyes")), sep="\n")
+for pin in (Requirement(line) for line in open(f"{checkout}/deploy/constraints.txt").read().splitlines() if line[:1].isalpha()):
+    if not pin.marker or pin.marker.evaluate({"python_version": python}):  # pip would judge by its own Python
+        print(f"{pin.name}{pin.specifier}")
 PYTHON
 }
 
@@ -96,7 +110,7 @@ fresh_device() {
     read -r python numpy < <(chroot "$ROOT" /usr/bin/python3 -c \
         'import sys, numpy; print("%d.%d" % sys.version_info[:2], numpy.__version__)')
     python3 -m pip download -q --python-version "$python" --only-binary :all: -d "$wheels" "numpy==$numpy" \
-        hatchling pytest py-spy selenium jinja2 -r <(requirements mqtt update fleet plot)
+        "${TEST_TOOLS[@]}" py-spy -r <(requirements "$python" mqtt update fleet plot heic)
     cp -al "$wheels" "$ROOT/opt/wheels"
     printf '[global]\nno-index = true\nfind-links = /opt/wheels\n' > "$ROOT/etc/pip.conf"
 

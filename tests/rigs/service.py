@@ -10,7 +10,8 @@ CONFIG = Path("/etc/edge-eyes/config.toml")
 STATE = Path("/var/lib/edge-eyes")
 OUTPUT = STATE / "eyes.jsonl"
 PYTHON = "/opt/edge-eyes/venv/bin/python"
-WEBCAM = "camera = 1"  # 0 is the replaying ribbon camera
+WEBCAM = 'camera = "/dev/video0"'
+VIVID = Path("/sys/bus/platform/drivers/vivid")
 
 
 def systemctl(*words):
@@ -39,6 +40,8 @@ def journal():
 
 def restart(*settings, output=OUTPUT, fps=2):
     systemctl("stop")
+    if WEBCAM not in settings and VIVID.exists():
+        plug_webcam(False)  # the replaying camera has no sensor in the kernel, so a webcam would be camera 0
     OUTPUT.unlink(missing_ok=True)
     CONFIG.write_text("\n".join([f"fps = {fps}", *settings, f'output = "{output}"' if output else ""]))
     systemctl("start")
@@ -61,9 +64,8 @@ def timed(action):
 
 def plug_webcam(plugged):
     run("modprobe", "vivid")
-    driver = Path("/sys/bus/platform/drivers/vivid")
-    if (driver / "vivid.0").exists() != plugged:
-        (driver / ("bind" if plugged else "unbind")).write_text("vivid.0")
+    if (VIVID / "vivid.0").exists() != plugged:
+        (VIVID / ("bind" if plugged else "unbind")).write_text("vivid.0")
     run("udevadm", "settle")
 
 

@@ -13,15 +13,7 @@ import service
 from checks import report, run, wait_for
 from service import CONFIG, PYTHON, STATE, WEBCAM, journal, pid, restart, sees_the_face, show, systemctl, timed
 
-# The service's user without its groups: another user would have to compile first.
-OUTSIDE_VIDEO = [
-    "setpriv",
-    "--reuid=edge-eyes",
-    "--regid=edge-eyes",
-    "--clear-groups",
-    "env",
-    f"NUMBA_CACHE_DIR={STATE}/numba",
-]
+OUTSIDE_VIDEO = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups", "env", "HOME=/nonexistent"]
 
 
 def installs():
@@ -121,11 +113,22 @@ def slows_a_webcam_and_names_it_busy_or_forbidden():
     service.plug_webcam(True)
     restart(WEBCAM, fps=5)
     rate = re.search("Frames per second: (.*)", service.webcam("--get-parm"))[1]
-    command = ["edge-eyes", "run", "--camera", "1"]
+    command = ["edge-eyes", "run", "--camera", "0"]
     busy, forbidden = run(*command, check=False), run(*OUTSIDE_VIDEO, *command, check=False)
     assert rate.startswith("5.0") and "is busy" in busy.stderr, (rate, busy)
-    assert "usermod -aG video" in forbidden.stderr, forbidden
+    assert "usermod -aG video" in forbidden.stderr and "compiling" not in forbidden.stderr, forbidden
+    assert "in use, as the service is running" in run("edge-eyes", "doctor").stdout
     return f"{rate}\n{busy.stderr}{forbidden.stderr}"
+
+
+def takes_a_lone_webcam_without_picamera2():
+    service.plug_webcam(True)
+    restart(WEBCAM)
+    CONFIG.write_text("fps = 2")
+    systemctl("restart")
+    wait_for(service.is_tracking)
+    assert "libcamera" not in Path(f"/proc/{pid()}/maps").read_text()
+    return show("StatusText")
 
 
 def stops_within_2_s():
@@ -154,10 +157,9 @@ def survives_a_cut_cache_a_full_disk_and_a_five_minute_compile():
     restart("preview = true")
     systemctl("stop")
     service.OUTPUT.unlink()
-    run("cp", "-a", STATE / "numba", STATE / "spare")
-    files = [*STATE.glob("numba/**/*.nb[ic]")]
-    for file in files:
-        os.truncate(file, file.stat().st_size // 2)
+    files = {file: file.read_bytes() for file in Path(PYTHON).parents[1].rglob("*.kernel")}
+    for file, content in files.items():
+        os.truncate(file, len(content) // 2)
     try:
         run("fallocate", "--length=3G", "/filler", check=False)
         run("dd", "if=/dev/zero", "of=/filler", "bs=4k", "oflag=append", "conv=notrunc", check=False)
@@ -175,8 +177,8 @@ def survives_a_cut_cache_a_full_disk_and_a_five_minute_compile():
         assert service.is_tracking() and pid() == before, journal()
     finally:
         Path("/filler").unlink()
-        shutil.rmtree(STATE / "numba")
-        (STATE / "spare").rename(STATE / "numba")
+        for file, content in files.items():
+            file.write_bytes(content)
     return sees_the_face() and f"ready after {seconds:.0f} s, in one process\n{journal()}"
 
 
@@ -207,7 +209,7 @@ def takes_up_a_published_model():
 def can_be_profiled():
     restart(output=None)
     run("deploy/flame-graph.sh", "/run/flame.svg", "10")
-    assert "follow (" in Path("/run/flame.svg").read_text()
+    assert "tracker.py" in Path("/run/flame.svg").read_text()
     rows = run("deploy/log-load.sh", "2", "2").stdout
     assert float(rows.splitlines()[-1].split(",")[1]) > 0
     return "\n" + rows
@@ -237,6 +239,7 @@ AFTER_REBOOT = [
     recovers_from_a_stalled_webcam,
     waits_for_an_absent_camera,
     slows_a_webcam_and_names_it_busy_or_forbidden,
+    takes_a_lone_webcam_without_picamera2,
     stops_within_2_s,
     keeps_tracking_for_a_blocked_reader,
     can_be_profiled,

@@ -2,13 +2,22 @@
 
 import os
 import sys
-from types import SimpleNamespace
-from unittest.mock import MagicMock
+from types import ModuleType, SimpleNamespace
 
 import libcamera
 
+
+class Absent(ModuleType):
+    """Has every name. unittest.mock would do, but would add to the memory that the rig measures."""
+
+    def __getattr__(self, name):
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return self
+
+
 # Only a screen and DNG files need these.
-sys.modules.update(dict.fromkeys(["pykms", "pidng", "pidng.camdefs", "pidng.core"], MagicMock()))
+sys.modules.update({name: Absent(name) for name in ["pykms", "pidng", "pidng.camdefs", "pidng.core"]})
 
 
 class MemoryHeap:
@@ -44,7 +53,7 @@ def fit():
 
     # It has no sensor, and so no raw modes.
     Picamera2._get_raw_modes = lambda camera: [{"format": "SRGGB10", "size": (320, 240)}]
-    Picamera2.sensor_modes = []
+    del Picamera2.sensor_modes  # which edge-eyes must not read
     dmaallocator.libcamera = SimpleNamespace(FrameBuffer=PlanarBuffer)
     if os.path.isfile("/dev/dma_heap/linux,cma"):  # noqa: PTH113
         dmaallocator.DmaHeap = MemoryHeap

@@ -6,14 +6,12 @@ Run it as root with the service's own Python and the fleet extra, while a camera
 import json
 import os
 import pwd
-import shutil
 import subprocess
 import sys
 import tempfile
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
-from unittest import mock
 
 from update_rig import EDGE_EYES, Fleet, copy_of_builtin, wait_until
 
@@ -56,14 +54,24 @@ def timer_run():
     return systemctl("start", "edge-eyes-update.service").returncode == 0
 
 
+def crash_outside_the_camera():
+    """A crash in the camera's driver or an output is not held against the model, so it may take several."""
+    SERVICE_CONFIG.write_text("demo = true\n" + SERVICE_CONFIG.read_text())
+    systemctl("restart", "edge-eyes")
+    for _ in range(10):
+        pid = service_pid()
+        systemctl("kill", "--signal=SEGV", "--kill-whom=main", "edge-eyes")
+        wait_until(lambda pid=pid: service_pid() not in ("0", pid), PATIENCE, pause=1)
+        if model_status()["rolled_back"]:
+            return
+        systemctl("start", "edge-eyes")  # waits until it is ready
+
+
 def prove(fleet):
     builtin = model_status()["builtin"]
     check("the timer is waiting", systemctl("is-active", "edge-eyes-update.timer").returncode == 0)
     check("its run does nothing while updates are off", timer_run() and not model_status()["last_check"])
-    # Publishing runs the self-test as root, which must not write into the service's cache.
-    kernels = shutil.copytree(SERVICE_STATE_DIR / "numba", fleet.folder / "numba")
-    with mock.patch.dict(os.environ, NUMBA_CACHE_DIR=str(kernels)):
-        fleet.publish("2.0.0")
+    fleet.publish("2.0.1")
     ROOT.write_bytes(fleet.root.read_bytes())
     settings = SERVICE_CONFIG.read_text()
     SERVICE_CONFIG.write_text(f'output = "{RESULTS}"\n{settings}\n[update]\nurl = "{fleet.url}"\nroot = "{ROOT}"\n')
@@ -71,16 +79,16 @@ def prove(fleet):
     wait_for_model(builtin)
 
     pid = service_pid()
-    check("the update unit installs the release", timer_run() and model_status()["active"] == "2.0.0")
-    wait_for_model("2.0.0")
+    check("the update unit installs the release", timer_run() and model_status()["active"] == "2.0.1")
+    wait_for_model("2.0.1")
     check("the service reports it without a restart", service_pid() == pid)
     check("it is on trial", model_status()["trial"])
     so_far = RESULTS.read_text()
-    systemctl("kill", "--signal=SEGV", "--kill-whom=main", "edge-eyes")  # before the trial can end
+    crash_outside_the_camera()  # before the trial can end
     seen = parse(so_far)
     check(f"none of {len(seen)} frames is missing", [result["frame"] for result in seen] == list(range(len(seen))))
     gaps = [after["time"] - before["time"] for before, after in pairwise(seen)]
-    at_switch = gaps[[result["model"] for result in seen].index("2.0.0") - 1]
+    at_switch = gaps[[result["model"] for result in seen].index("2.0.1") - 1]
     print(f"seconds between frames: {at_switch:.3f} at the switch, {median(gaps):.3f} as a rule")
     wait_for_model(builtin)
     check("after a crash the service is back on the model before", service_pid() != pid)
