@@ -29,9 +29,23 @@ def locate(
     model: Model | None = None,
     min_eye_distance: float | None = None,
     field_of_view: float = FIELD_OF_VIEW,
+    lens_distortion: float = 0.0,
     eye_distance_mm: float = EYE_DISTANCE_MM,
 ) -> list[Face]:
-    """The faces in a picture file, an OpenCV array or a PIL image, largest first. It is thread-safe."""
+    """Find the faces in one picture. It is thread-safe. docs/python.md explains the settings.
+
+    Args:
+        image: A picture file's path, a numpy array (grey, BGR or BGRA) or a PIL image.
+        max_faces: How many of the largest faces to give; by default all.
+        boxes: (x, y, width, height) of the faces, from another detector, in place of searching.
+
+    Returns:
+        The faces, largest first and numbered from 1.
+
+    Raises:
+        InputError: The picture cannot be read, or a setting is out of range.
+        ModelError: The model cannot be loaded.
+    """
     room = math.inf if max_faces is None else check_count("max_faces", max_faces)
     check_range("min_eye_distance", min_eye_distance)
     locator = _locator_for(method, detector, model)
@@ -39,7 +53,8 @@ def locate(
         from edge_eyes.sources.images import read_picture
 
         image = read_picture(Path(image))
-    return faces_in(locator, as_picture(image), room, boxes, min_eye_distance, field_of_view, eye_distance_mm)
+    optics = field_of_view, eye_distance_mm, lens_distortion
+    return faces_in(locator, as_picture(image), room, boxes, min_eye_distance, *optics)
 
 
 def faces_in(
@@ -50,10 +65,12 @@ def faces_in(
     min_eye_distance: float | None = None,
     field_of_view: float = FIELD_OF_VIEW,
     eye_distance_mm: float = EYE_DISTANCE_MM,
+    lens_distortion: float = 0.0,
 ) -> list[Face]:
+    """`locate`, with a given locator and checked settings."""
     pixels = with_channels(picture)
     height, width = pixels.shape[:2]
-    optics = optics_for(height, width, field_of_view, eye_distance_mm)
+    optics = optics_for(height, width, field_of_view, eye_distance_mm, lens_distortion)
     if boxes is None:
         found = locator.search(pixels, least_eye_distance(height, width, min_eye_distance), room)
     else:

@@ -152,3 +152,12 @@ def test_tracking_loads_only_what_it_uses_and_prints_nothing():
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert not {"cv2", "PIL", "torch", "tuf", "paho", "edge_eyes_lab", "edge_eyes_fleet"} & set(done.stdout.split())
     assert done.stderr == ""
+
+
+def test_a_lens_that_distorts_moves_a_face_at_the_edge_and_not_one_in_the_middle():
+    def change(x):
+        frame = placed(x, 120, 0.6)[0]
+        plain, bent = (edge_eyes.locate(frame, lens_distortion=amount)[0].position_mm for amount in (0, 0.3))
+        return abs(np.arctan2(bent[0], bent[2]) - np.arctan2(plain[0], plain[2]))
+
+    assert change(160) < 0.002 < change(250)

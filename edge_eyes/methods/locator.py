@@ -63,7 +63,7 @@ class Locator:
 
             return self.locate_in_boxes(pixels, find_boxes(_as_given(pixels), BOX_SIDE * too_small), room, held)
         if strips is None:
-            strips = self.finder.plan(*pixels.shape[:2], least_size)
+            strips = self.finder.plan(pixels.shape[0], pixels.shape[1], least_size)
         levels = self.finder.propose(pixels, strips)
         found = Found(self.cascade.sure)
         if not self.can_track:

@@ -35,6 +35,7 @@ def builtin_path(method: str) -> Path:
 
 
 def load_bundle(folder: str | os.PathLike[str]) -> Bundle:
+    """Read a bundle's folder and check its hashes. Raises ModelError if it is missing, damaged or of a newer format."""
     path = Path(folder)
     try:
         manifest = json.loads(_read(path / MANIFEST, MAX_BUNDLE_BYTES))
@@ -55,13 +56,14 @@ def load_bundle(folder: str | os.PathLike[str]) -> Bundle:
 def save_bundle(
     folder: Path, method: str, version: str, settings: Mapping[str, Any], files: Mapping[str, bytes]
 ) -> None:
+    """Write the files and their manifest. Raises ModelError for a bad method, version or file name."""
     _check_names(method, version, files)
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         (folder / name).write_bytes(content)
     hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     manifest = {
-        "format": _format_of(method, settings),
+        "format": format_of(method, settings),
         "method": method,
         "version": version,
         "files": hashes,
@@ -70,7 +72,7 @@ def save_bundle(
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
 
 
-def _format_of(method: str, settings: Mapping[str, Any]) -> int:
+def format_of(method: str, settings: Mapping[str, Any]) -> int:
     """The oldest that can hold these settings, so that older devices take every bundle that they can run."""
     return 2 if method == "cascade" and "networks" in settings else 1
 

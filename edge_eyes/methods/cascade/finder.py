@@ -61,7 +61,8 @@ class Finder:
         self._names = [output.name for output in layout.outputs]
         self._units = [output.unit * network.output.scale for output in layout.outputs]
         self._face_size = window / layout.width
-        score, x, y = self._channels = tuple(map(self._names.index, FINDER_OUTPUTS[:3]))
+        score, x, y = map(self._names.index, FINDER_OUTPUTS[:3])
+        self._channels = score, x, y
         self._least = least_score / self._units[score]
         # In face sizes, for one cell and for an int8 step of x and y. Close cells always hold the same face.
         self._steps = (stride / self._face_size, self._units[x], self._units[y]) if stride > INSET else (0.0, 0.0, 0.0)
