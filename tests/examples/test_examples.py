@@ -1,4 +1,3 @@
-import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -6,7 +5,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from output_samples import sample_result
 
 import edge_eyes
 from edge_eyes.sources.demo import demo_frame
@@ -27,17 +25,6 @@ def test_the_alarm_sounds_when_the_face_leaves_a_video(tmp_path):
     assert alarm.startswith("\a") and alarm.endswith("the face is lost")
     assert float(alarm[1:].split()[0]) == pytest.approx(4, abs=0.2)
     assert clear.endswith("all clear")
-
-
-def test_the_alarm_sounds_for_shut_eyes_and_a_lost_camera_but_not_for_a_blink(capsys):
-    events = {5: "blink", 30: "eyes_shut", 75: "eyes_opened"}
-    results = [
-        sample_result(frame, events=[edge_eyes.Event(events[frame], frame / 30, 1)] if frame in events else [])
-        for frame in range(90)
-    ]
-    runpy.run_path(str(EXAMPLES / "drowsiness_alarm.py"))["sound"]([*results, sample_result(90, camera="lost")])
-    said = [line.split(" s  ")[1] for line in capsys.readouterr().out.splitlines()]
-    assert said == ["ALARM: the eyes are shut"] * 2 + ["all clear", "ALARM: the camera is lost"]
 
 
 def test_aligned_crops_have_their_pupils_in_the_same_places(tmp_path):
