@@ -151,7 +151,7 @@ def cameras(settings: argparse.Namespace) -> Iterator[Finding]:
 
 def _try_camera(choice: str, sensor: str, settings: argparse.Namespace) -> Finding:
     from edge_eyes.sources.base import Capture
-    from edge_eyes.sources.cameras import open_camera
+    from edge_eyes.sources.cameras import camera_name, open_camera
     from edge_eyes.sources.sensors import has_known_lens
     from edge_eyes.sources.webcam import BUSY
     from edge_eyes.tracking.setup import stored_distance_scale
@@ -168,7 +168,7 @@ def _try_camera(choice: str, sensor: str, settings: argparse.Namespace) -> Findi
         state, lens = "in use, as the service is running", None
     if is_configured and settings.field_of_view is not None:
         return True, f"{state}; the config gives it {settings.field_of_view:g} degrees across"
-    if stored_distance_scale(choice):
+    if stored_distance_scale(camera_name(choice)):
         return True, f"{state}; its distance was set on the preview page"
     if not has_known_lens(sensor):
         return True, f"{state}; its lens is unknown, so distance is a guess: set it on the preview page"

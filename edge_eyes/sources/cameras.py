@@ -44,14 +44,19 @@ def open_camera(choice: int | str | os.PathLike[str], capture: Capture) -> Sourc
         nonlocal camera
         # Numbers shift when a camera goes, so after the first success only that same camera will do.
         found = camera or _numbered(int(text))
-        device = (
-            ribbon.RibbonCamera(found.address, capture) if found.is_ribbon else webcam.Webcam(found.address, capture)
-        )
+        open_device = ribbon.RibbonCamera if found.is_ribbon else webcam.Webcam
+        device = open_device(found.address, capture)
         camera, source.lens = found, device.lens
         return device
 
     source = LiveSource(connect, capture)
+    source.name = camera_name(text)
     return source
+
+
+def camera_name(choice: str) -> str:
+    """What messages call it, and what its stored distance is filed under."""
+    return f"camera {choice}"
 
 
 def why_no_camera() -> str:

@@ -9,8 +9,9 @@ import sys
 import time
 from pathlib import Path
 
-import service
 from checks import report, run, wait_for
+
+import service
 from service import CONFIG, PYTHON, STATE, WEBCAM, journal, pid, restart, sees_the_face, show, systemctl, timed
 
 OUTSIDE_VIDEO = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups", "env", "HOME=/nonexistent"]

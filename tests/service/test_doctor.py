@@ -5,6 +5,7 @@ from edge_eyes.cli import main
 from edge_eyes.models.bundle import builtin_path
 from edge_eyes.sources.cameras import Camera
 from edge_eyes.sources.webcam import BUSY
+from edge_eyes.tracking.setup import store_distance_scale
 from edge_eyes.updates.state import Check
 from edge_eyes.updates.store import Store
 
@@ -64,6 +65,7 @@ def test_the_administrators_rollback_is_no_fault(doctor, monkeypatch):
     [
         ("imx708_noir", "", "the official module's lens"),
         ("imx477", "", "distance is a guess"),
+        ("imx296", "", "set on the preview page"),
         ("imx477", "field-of-view = 55", "55 degrees across"),
     ],
 )
@@ -73,6 +75,7 @@ def test_a_camera_that_the_service_holds_is_well_and_an_unknown_lens_is_named(
     def busy(*_):
         raise InputError(f"the ribbon camera {BUSY}")
 
+    store_distance_scale("camera 0", 1.2 if sensor == "imx296" else None)
     unit = {"LoadState": "loaded", "ActiveState": "active", "StatusText": "tracking"}
     monkeypatch.setattr("edge_eyes.service.doctor._service_unit", lambda: unit)
     monkeypatch.setattr("edge_eyes.sources.cameras.list_cameras", lambda: [Camera(sensor, "/base/i2c", True)])

@@ -4,7 +4,6 @@ Run it as root with the service's own Python and the fleet extra, while a camera
 """
 
 import json
-import os
 import pwd
 import subprocess
 import sys
