@@ -110,16 +110,18 @@ class LiveModel:
             trial.close(self._frames_with_face, crash)
 
     def _watch(self) -> None:
-        frames, last_frame_time = 0, time.monotonic()
+        frames, noted, judged_at, last_frame_time = 0, 0, 0, time.monotonic()
         while not self._stop.wait(POLL_SECONDS):
             if trial := self._trial:
                 if frames != self._frames:
-                    frames, last_frame_time = self._frames, time.monotonic()
-                    trial.note(f"frames {self._frames_with_face}")
+                    frames, noted, last_frame_time = self._frames, self._frames_with_face, time.monotonic()
+                    trial.note(f"frames {noted}")
                 elif time.monotonic() - last_frame_time >= NO_CAMERA_SECONDS:
                     trial.note("waiting")
-            if self._next is None and ((stamp := self._stamp()) != self._seen or trial):
-                self._seen = stamp
+            # A trial in an empty room can last for weeks, and must cost nothing meanwhile.
+            has_advanced = trial is not None and judged_at != noted
+            if self._next is None and ((stamp := self._stamp()) != self._seen or has_advanced):
+                self._seen, judged_at = stamp, noted
                 try:
                     self._follow_record()
                 except (EdgeEyesError, OSError):  # the software is being upgraded under us

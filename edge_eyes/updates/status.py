@@ -8,7 +8,7 @@ from packaging.version import InvalidVersion, Version
 
 from edge_eyes.device import device_id
 from edge_eyes.errors import ModelError
-from edge_eyes.models.bundle import Bundle, builtin_path, load_bundle
+from edge_eyes.models.bundle import Bundle, builtin_path, format_of, load_bundle
 from edge_eyes.updates.state import BarredRelease, Check, Slots, State, UpdateError
 from edge_eyes.updates.store import Store
 from edge_eyes.updates.trial import TRIAL_FRAMES, judge
@@ -59,8 +59,9 @@ def outdated_note(installed: Bundle) -> str | None:
     builtin = load_bundle(builtin_path(installed.method))
     if not _is_outdated(installed, builtin):
         return None
+    lacks = "" if _format(installed) == _format(builtin) else ", and gives no gaze angle or mouth"
     return (
-        f"the installed model {installed.version} is older than the built-in {builtin.version}: "
+        f"the installed model {installed.version} is older than the built-in {builtin.version}{lacks}: "
         "`sudo edge-eyes model rollback --to-builtin` changes to that"
     )
 
@@ -73,7 +74,12 @@ def is_newer(version: str, other: str) -> bool:
 
 
 def _is_outdated(installed: Bundle, builtin: Bundle) -> bool:
-    return is_newer(builtin.version, installed.version)
+    """The format comes first, since users number their own models as they like."""
+    return _format(builtin) > _format(installed) or is_newer(builtin.version, installed.version)
+
+
+def _format(bundle: Bundle) -> int:
+    return format_of(bundle.method, bundle.settings)
 
 
 def _as_it_stands(check: Check, slots: Slots) -> Check:

@@ -87,7 +87,7 @@ def kill_at_random(fleet, restore):
         process.wait()
         allowed, kills = {OLD, NEW}, kills + 1
         if kills % 2 == 0:
-            allowed |= {"2.0.0", "3.0.0", model_status()["builtin"]}
+            allowed |= {"2.1.0", "3.0.0", model_status()["builtin"]}
             for path in sorted(state_dir().rglob("*")):
                 if path.is_file() and chance.random() < 0.2:
                     os.truncate(path, chance.randint(0, path.stat().st_size))
@@ -108,7 +108,7 @@ def main(mode):
         os.environ["EDGE_EYES_STATE_DIR"] = str(folder / "state")
         with Fleet(folder) as fleet:
             with mock.patch("edge_eyes.updates.selftest.self_test"):
-                for version in ["2.0.0", "3.0.0", OLD]:  # enough that the update also deletes a model
+                for version in ["2.1.0", "3.0.0", OLD]:  # enough that the update also deletes a model
                     fleet.publish(version)
                     assert fleet.update() == 0
                 fleet.publish(NEW)

@@ -44,12 +44,12 @@ def test_a_corrupt_or_senseless_model_is_refused_even_when_signed(
     fleet, tmp_path, capsys, builtin_version, spoil, cause
 ):
     files = {**BUILTIN.files, "fine.tflite": spoil(BUILTIN.files["fine.tflite"])}
-    folder = copy_of_builtin(tmp_path / "model", "2.0.0", files=files)
+    folder = copy_of_builtin(tmp_path / "model", "2.1.0", files=files)
     assert fleet.operate("publish", folder) == 1
     fleet.sign_unchecked(folder)
     assert fleet.update() == edge_eyes(["model", "install", str(folder)]) == 1
     assert [cause in line for line in capsys.readouterr().err.splitlines()] == [True] * 3
-    assert [bar["version"] for bar in model_status()["barred"]] == ["2.0.0"]
+    assert [bar["version"] for bar in model_status()["barred"]] == ["2.1.0"]
     assert tracked_version() == builtin_version
 
 
@@ -100,13 +100,13 @@ def test_only_the_bundles_own_crash_counts_against_it(monkeypatch, tmp_path, con
 
 
 def test_a_busy_board_is_tried_again(fleet, monkeypatch, tmp_path):
-    fleet.sign_unchecked(copy_of_builtin(tmp_path / "model", "2.0.0"))
+    fleet.sign_unchecked(copy_of_builtin(tmp_path / "model", "2.1.0"))
     with monkeypatch.context() as busy:
         busy.setattr(selftest, "TIME_LIMIT_SECONDS", 0.001)
         assert fleet.update() == 1
     assert "busy" in model_status()["last_check"]["cause"]
     assert fleet.update() == 0
-    assert tracked_version() == "2.0.0"
+    assert tracked_version() == "2.1.0"
 
 
 def test_the_updater_itself_stays_small():

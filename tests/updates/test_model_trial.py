@@ -70,7 +70,7 @@ def end_service_with(ending, camera="camera"):
 @pytest.fixture
 def on_trial(fleet):
     """2.0.0 is proven, and 3.0.0 on trial."""
-    fleet.publish("2.0.0")
+    fleet.publish("2.1.0")
     assert fleet.update() == 0
     count_frames(TRIAL_FRAMES)
     fleet.publish("3.0.0")
@@ -78,10 +78,10 @@ def on_trial(fleet):
 
 
 def assert_gone_back(fleet, cause):
-    assert (tracked_version(), model_status()["last_check"]["result"]) == ("2.0.0", "barred")
+    assert (tracked_version(), model_status()["last_check"]["result"]) == ("2.1.0", "barred")
     assert fleet.update() == 0
     status = model_status()
-    assert (status["active"], status["rolled_back"]["version"]) == ("2.0.0", "3.0.0")
+    assert (status["active"], status["rolled_back"]["version"]) == ("2.1.0", "3.0.0")
     assert cause in status["rolled_back"]["cause"]
 
 
@@ -90,6 +90,15 @@ def test_frames_add_up_over_stops_and_a_proven_model_outlives_a_crash(on_trial):
     assert model_status()["trial"] == {"frames": TRIAL_FRAMES - 1, "needed": TRIAL_FRAMES, "kills": 0}
     count_frames(1)
     count_frames(1, RuntimeError("later"))
+    assert (model_status()["trial"], tracked_version()) == (None, "3.0.0")
+
+
+def test_a_running_tracker_ends_the_trial_once_it_has_passed(on_trial, monkeypatch):
+    monkeypatch.setattr("edge_eyes.updates.hot_swap.POLL_SECONDS", 0.01)
+    with LiveModel("cascade") as live:
+        for _ in range(TRIAL_FRAMES):
+            live.after_frame(None, ["a face"])
+        wait_until(lambda: not any(Store().trials.iterdir()))
     assert (model_status()["trial"], tracked_version()) == (None, "3.0.0")
 
 
@@ -123,7 +132,7 @@ def test_an_error_of_the_decoder_or_an_output_decides_nothing(on_trial, module, 
 
 @pytest.mark.parametrize(
     ("module", "thread", "left"),
-    [(video, "same", "3.0.0"), (video, "other", "3.0.0"), (edge_eyes_tracker, "same", "2.0.0")],
+    [(video, "same", "3.0.0"), (video, "other", "3.0.0"), (edge_eyes_tracker, "same", "2.1.0")],
 )
 def test_a_crash_in_the_decoder_decides_nothing_and_one_in_the_tracker_does(on_trial, module, thread, left):
     for _ in range(2 if left == "3.0.0" and thread == "same" else 1):  # nor do two of them count as kills
@@ -161,7 +170,7 @@ def test_stops_that_are_not_the_models_fault_decide_nothing(on_trial, error):
 def test_an_exception_fails_the_trial_even_while_an_update_holds_the_lock(on_trial, fleet):
     with Store().locked():
         count_frames(5, IndexError("out of range"))
-        assert tracked_version() == "2.0.0"
+        assert tracked_version() == "2.1.0"
     assert_gone_back(fleet, "IndexError: out of range")
 
 
@@ -190,9 +199,9 @@ def test_the_last_proven_model_outlasts_any_number_of_unproven_ones(on_trial, fl
     for version in ["4", "5", "6", "7"]:
         fleet.publish(version)
         assert fleet.update() == 0
-    assert sorted(path.name.split("-")[1] for path in Store().models.iterdir()) == ["2.0.0", "5", "6", "7"]
+    assert sorted(path.name.split("-")[1] for path in Store().models.iterdir()) == ["2.1.0", "5", "6", "7"]
 
 
 def test_an_installed_model_that_no_longer_loads_gives_way_to_the_built_in_one(tmp_path, builtin_version):
-    assert edge_eyes(["model", "install", str(copy_of_builtin(tmp_path / "model", "2.0.0", files={}))]) == 0
+    assert edge_eyes(["model", "install", str(copy_of_builtin(tmp_path / "model", "2.1.0", files={}))]) == 0
     assert tracked_version() == builtin_version

@@ -37,11 +37,11 @@ def running(output, *words):
 
 
 def test_a_track_survives_an_update_and_a_rollback(fleet, builtin_version, tmp_path):
-    fleet.publish("2.0.0")
+    fleet.publish("2.1.0")
     with running(tmp_path / "results", "--fps", "10") as results_until:
         results_until(builtin_version)
         assert fleet.update() == 0
-        results_until("2.0.0")
+        results_until("2.1.0")
         assert edge_eyes(["model", "rollback"]) == 0
         assert all([face["id"] for face in result["faces"]] == [1] for result in results_until(builtin_version))
 
@@ -54,9 +54,9 @@ def test_a_freshly_tuned_model_reaches_a_live_run(fleet, tmp_path):
         rows.append(",".join(map(str, [f"{seconds}.png", *right, *left])))
     (tmp_path / "labels.csv").write_text("\n".join(rows))
     assert edge_eyes_lab(["tune-clued", str(tmp_path), "--trials", "60", "--out", str(tmp_path / "tuned")]) == 0
-    fleet.publish("2.0.0", model=tmp_path / "tuned")
+    fleet.publish("2.1.0", model=tmp_path / "tuned")
     with running(tmp_path / "results", "--method", "clued", "--fps", "10") as results_until:
         results_until(model_status("clued")["builtin"])
         assert fleet.update() == 0
-        results_until("2.0.0")
+        results_until("2.1.0")
     assert model_status("clued")["trial"]["frames"] > 0

@@ -21,7 +21,7 @@ def test_a_kill_at_any_file_system_step_leaves_a_whole_model():
 
 @pytest.fixture
 def files(fleet):
-    for version in ["2.0.0", "3.0.0"]:
+    for version in ["2.1.0", "3.0.0"]:
         fleet.publish(version)
         assert fleet.update() == 0
     return [path for path in state_dir().rglob("*") if path.is_file()]
@@ -33,7 +33,7 @@ def test_any_one_file_cut_short_costs_at_most_one_model(fleet, files, tmp_path):
         shutil.rmtree(state_dir())
         shutil.copytree(whole, state_dir(), symlinks=True)
         os.truncate(path, path.stat().st_size // 2)
-        assert tracked_version() == model_status()["active"] == ("2.0.0" if path.parent == active else "3.0.0")
+        assert tracked_version() == model_status()["active"] == ("2.1.0" if path.parent == active else "3.0.0")
         assert fleet.update() == 0
         assert model_status()["active"] == "3.0.0"
 

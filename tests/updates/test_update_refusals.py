@@ -21,7 +21,7 @@ from edge_eyes.updates.store import Store
 @pytest.fixture
 def refused(fleet, capsys):
     """Puts the device on 2.0.0, and gives the check that an update fails for `cause` and changes nothing."""
-    fleet.publish("2.0.0")
+    fleet.publish("2.1.0")
     assert fleet.update() == 0
 
     def check(cause, *words, barred=False):
@@ -32,7 +32,7 @@ def refused(fleet, capsys):
         assert cause in line
         assert status["last_check"]["result"] == "failed" and cause in status["last_check"]["cause"]
         assert bool(status["barred"]) == barred
-        assert status["active"] == tracked_version() == "2.0.0"
+        assert status["active"] == tracked_version() == "2.1.0"
         assert not Store().staging.exists()
 
     return check

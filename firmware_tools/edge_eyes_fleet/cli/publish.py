@@ -1,7 +1,7 @@
 import argparse
 from pathlib import Path
 
-from edge_eyes.models.bundle import load_bundle
+from edge_eyes.models.bundle import format_of, load_bundle
 from edge_eyes_fleet.cli.options import add_channel_option, add_signing_options, editing, percent
 from edge_eyes_fleet.releases import publish
 
@@ -21,4 +21,6 @@ def main(arguments: argparse.Namespace) -> int:
         release = publish(repository, bundle, version, arguments.channel, arguments.rollout)
         repository.commit(arguments.days)
     print(f"Published {release.method} {release.version} in {arguments.channel} to {release.rollout:g}% of devices.")
+    if (bundle_format := format_of(bundle.method, bundle.settings)) > 1:
+        print(f"It has bundle format {bundle_format}, so devices with edge-eyes 1.0.0 take it only once upgraded.")
     return 0
