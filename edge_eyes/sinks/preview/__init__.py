@@ -1,1 +1,1 @@
-"""A page for aiming the camera, and the results as a live stream."""
+"""A page for aiming the camera and calibrating, and the results as a live stream."""

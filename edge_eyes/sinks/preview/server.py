@@ -1,27 +1,35 @@
 """The preview's HTTP server. The page asks for each picture, so none is copied or encoded unless someone looks."""
 
+import json
+import logging
 import secrets
 import socket
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from socketserver import ThreadingTCPServer
 from typing import Any
-from urllib.parse import parse_qs
+from urllib.parse import parse_qsl
 
 from edge_eyes.errors import InputError
 from edge_eyes.picture import Picture
 from edge_eyes.results import Result
 from edge_eyes.sinks.formats import json_line, to_json
+from edge_eyes.sinks.preview.controls import Controls, Tracker
 from edge_eyes.sinks.preview.feed import Feed
+from edge_eyes.sinks.preview.report import Source, report
+from edge_eyes.sinks.preview.verdict import Judge
 
 MAX_CONNECTIONS = 32
-PATIENCE_SECONDS = 10.0  # with a client that neither sends nor reads, and with a frame that does not come
+PATIENCE_SECONDS = 10.0  # with a client that neither sends nor reads
 SEND_BUFFER_BYTES = 2**16  # so that a slow client skips ahead, not falls megabytes behind
-CLOSE_SECONDS = 0.1
+MAX_REQUEST_BYTES = 2**12
+PAGE = Path(__file__).with_name("page")
+PAGE_PARTS = ("style.css", "draw.js", "setup.js", "main.js")
 HEADERS = {
     "Cache-Control": "no-store",
     "Referrer-Policy": "no-referrer",
@@ -30,12 +38,25 @@ HEADERS = {
     "script-src 'unsafe-inline'; style-src 'unsafe-inline'; frame-ancestors 'none'",
 }
 
+NO_TOKEN = "This address needs its token", "The address that you opened has no ?token=… at its end."
+WRONG_TOKEN = "This token is wrong", "It is mistyped or cut short, or the device has a new one."
+WHERE_TOKEN = "The whole address is on the terminal that runs edge-eyes, and the token is in the preview-token file."
+
+logger = logging.getLogger(__name__)
+
 
 class Preview:
-    def __init__(self, host: str, port: int, token: str) -> None:
-        self._feed = Feed()
+    """The sink. `start.open_preview` explains the arguments."""
+
+    def __init__(
+        self, host: str, port: int, token: str, tracker: Tracker, source: Source, *, camera: str, rotate: int = 0
+    ) -> None:
+        self._feed, self._judge = Feed(), Judge(tracker.method, rotate)
+        self._source, self._method = source, tracker.method
+        self._controls = Controls(self._feed, tracker, camera)
+        self._closed = False
         try:
-            self._server = _Server(host, port, token, self._feed)
+            self._server = _Server(host, port, token, self._feed, self._controls, self._report)
         except (OSError, TypeError) as error:
             cause = getattr(error, "strerror", error)
             raise InputError(f"--preview cannot listen on {host}:{port}: {cause}; give it another HOST:PORT") from error
@@ -43,30 +64,55 @@ class Preview:
         threading.Thread(target=self._serve, name="preview", daemon=True).start()
 
     def write(self, result: Result, picture: Picture | None) -> None:
-        if self._feed.clients:
+        if self._feed.has_viewers:
             self._feed.offer(result, picture)
 
+    def wait_for_viewer(self) -> None:
+        """For a file, which would be over before anyone had opened the page."""
+        logger.info("the video starts when the preview is opened")
+        self._feed.wait_for_viewer()
+
+    def finish(self) -> None:
+        """Tell the pages that the frames have run out. Without this, `close` tells them of a stop."""
+        self._feed.end("ended")
+
     def close(self) -> None:
-        self._feed.close(CLOSE_SECONDS)
+        self._feed.end("stopped")
+        self._judge.close()
+        self._closed = True
         with suppress(OSError):
             self._server.socket.shutdown(socket.SHUT_RDWR)  # wakes the thread that waits for a connection
         self._server.server_close()
 
+    def _report(self, query: dict[str, str]) -> dict[str, Any]:
+        since = _whole_number(query.get("since")) if query.get("run") == self._feed.run else None
+        face_id, picture = _whole_number(query.get("face")), query.get("picture") != "no"
+        answer = report(self._feed, self._source, self._judge, since or 0, face_id, picture)
+        return answer | {"method": self._method, "setup": self._controls.describe()}
+
     def _serve(self) -> None:
         # serve_forever would wake twice a second to see whether it should stop.
         with suppress(ValueError):  # the socket has just been closed
-            while not self._feed.closed:
+            while not self._closed:
                 self._server.handle_request()
 
 
 class _Server(ThreadingTCPServer):
     allow_reuse_address = True
     daemon_threads = True
+    request_queue_size = MAX_CONNECTIONS
 
-    def __init__(self, host: str, port: int, token: str, feed: Feed) -> None:
+    def __init__(
+        self,
+        host: str,
+        port: int,
+        token: str,
+        feed: Feed,
+        controls: Controls,
+        report: Callable[[dict[str, str]], object],
+    ) -> None:
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        self.token = token
-        self.feed = feed
+        self.token, self.feed, self.controls, self.report = token, feed, controls, report
         self._places = threading.Semaphore(MAX_CONNECTIONS)
         super().__init__((host, port), _Handler)
 
@@ -92,44 +138,66 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self) -> None:
-        path, _, query = self.path.partition("?")
-        token = parse_qs(query).get("token", [""])[0]
-        if not secrets.compare_digest(token.encode(), self.server.token.encode()):
-            self.close_connection = True
-            self._send(HTTPStatus.FORBIDDEN, "text/plain", b"This address needs its token: /?token=...\n")
-        elif path == "/":
+        path, query = self._address()
+        if not self._admit(query):
+            return
+        if path == "/":
             self._send(HTTPStatus.OK, "text/html; charset=utf-8", _page())
         elif path == "/frame":
-            self._send_frame()
+            self._send(HTTPStatus.OK, "application/json", to_json(self.server.report(query)))
         elif path == "/results":
             self._stream_results()
         else:
-            self._send(HTTPStatus.NOT_FOUND, "text/plain", b"There are /, /frame and /results.\n")
+            self._send(HTTPStatus.NOT_FOUND, "text/plain", b"There are / and /results.\n")
+
+    def do_POST(self) -> None:
+        path, query = self._address()
+        self.close_connection = True  # the body may be left unread
+        length = _whole_number(self.headers.get("Content-Length")) or 0
+        body = self.rfile.read(length) if length <= MAX_REQUEST_BYTES else b""
+        if not self._admit(query):
+            return
+        if path not in self.server.controls.actions:
+            self._send(HTTPStatus.NOT_FOUND, "text/plain", b"There is nothing to change here.\n")
+            return
+        try:
+            answer = self.server.controls.act(path, json.loads(body))
+        except (ValueError, OverflowError, RecursionError) as error:
+            cause = str(error) if isinstance(error, InputError) else "the request is not one that the page sends"
+            self._send(HTTPStatus.BAD_REQUEST, "application/json", to_json({"error": cause}))
+        else:
+            self._send(HTTPStatus.OK, "application/json", to_json(answer))
 
     def log_message(self, format: str, *args: Any) -> None:
         """Every request holds the token, so none is logged."""
 
-    def _send_frame(self) -> None:
-        from edge_eyes.sinks.preview.view import view
+    def _address(self) -> tuple[str, dict[str, str]]:
+        path, _, query = self.path.partition("?")
+        return path, dict(parse_qsl(query))
 
-        with self.server.feed.client(wants_picture=True) as client:
-            frame = self.server.feed.take(client, PATIENCE_SECONDS)
-        if frame is None:
-            self.close_connection = True
-            self._send(HTTPStatus.SERVICE_UNAVAILABLE, "text/plain", b"No frames are coming.\n")
+    def _admit(self, query: dict[str, str]) -> bool:
+        """True if the token is right. If not, the refusal has been sent."""
+        token = query.get("token", "").strip()
+        if secrets.compare_digest(token.encode(), self.server.token.encode()):
+            return True
+        self.close_connection = True
+        title, cause = WRONG_TOKEN if token else NO_TOKEN
+        if "text/html" in self.headers.get("Accept", ""):
+            page = (PAGE / "refusal.html").read_text("utf-8").replace("TITLE", title).replace("CAUSE", cause)
+            self._send(HTTPStatus.FORBIDDEN, "text/html; charset=utf-8", page.encode())
         else:
-            self._send(HTTPStatus.OK, "application/json", to_json(view(*frame)))
+            self._send(HTTPStatus.FORBIDDEN, "text/plain", f"{title}. {WHERE_TOKEN}\n".encode())
+        return False
 
     def _stream_results(self) -> None:
         feed = self.server.feed
         as_events = "text/event-stream" in self.headers.get("Accept", "")
         self.close_connection = True
-        with feed.client(wants_picture=False) as client:
+        with feed.client() as client:
             self._start(HTTPStatus.OK, "text/event-stream" if as_events else "application/x-ndjson", None)
-            while (frame := feed.take(client, PATIENCE_SECONDS)) or not feed.closed:
-                if frame:
-                    line = json_line(frame[0])
-                    self.wfile.write(b"data: %b\n" % line if as_events else line)
+            while result := feed.take(client):
+                line = json_line(result)
+                self.wfile.write(b"data: %b\n" % line if as_events else line)
 
     def _send(self, status: HTTPStatus, kind: str, content: bytes) -> None:
         self._start(status, kind, len(content))
@@ -141,11 +209,18 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         if length is not None:
             self.send_header("Content-Length", str(length))
-        if self.close_connection:
+        if self.close_connection or self.server.feed.ending:
             self.send_header("Connection", "close")
         self.end_headers()
 
 
 def _page() -> bytes:
-    folder = Path(__file__).parent
-    return (folder / "page.html").read_bytes().replace(b"/* page.js */", (folder / "page.js").read_bytes())
+    """In one piece, since a link to a script would need the token too."""
+    page = (PAGE / "index.html").read_bytes()
+    for name in PAGE_PARTS:
+        page = page.replace(f"/* {name} */".encode(), (PAGE / name).read_bytes())
+    return page
+
+
+def _whole_number(text: str | None) -> int | None:
+    return int(text) if text and text.isdecimal() and len(text) < 19 else None

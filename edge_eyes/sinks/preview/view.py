@@ -1,4 +1,4 @@
-"""One frame as the page shows it: the picture, each eye cut out at full resolution, and the result."""
+"""One frame as the page shows it: the picture, one face's eyes cut out at full resolution, and the result."""
 
 import base64
 import math
@@ -8,20 +8,20 @@ import cv2
 import numpy as np
 
 from edge_eyes.picture import Picture
-from edge_eyes.results import Eye, Result
+from edge_eyes.results import Eye, Face, Result
 
 PICTURE_SIDE = 960  # larger frames are thinned out
 EYE_VIEW = (240, 160)
 EYE_VIEW_WIDTH = 0.75  # in eye distances
 
 
-def view(result: Result, picture: Picture | None) -> dict[str, Any]:
+def view(result: Result, picture: Picture | None, face: Face | None) -> dict[str, Any]:
     eyes = {}
-    if picture is not None and result.faces:
-        face = result.faces[0]
+    if picture is not None and face is not None:
         zoom = EYE_VIEW[0] / max(4.0, EYE_VIEW_WIDTH * math.dist(face.right_eye[:2], face.left_eye[:2]))
         eyes = {name: _eye_view(picture, getattr(face, name), zoom) for name in ("right_eye", "left_eye")}
-    return {"result": result, "picture": None if picture is None else _jpeg(_reduced(picture)), "eyes": eyes}
+    whole = None if picture is None else _jpeg(_reduced(picture))
+    return {"result": result, "face": face, "picture": whole, "eyes": eyes}
 
 
 def _eye_view(picture: Picture, eye: Eye, zoom: float) -> dict[str, Any]:

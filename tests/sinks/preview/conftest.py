@@ -1,0 +1,1 @@
+from browser_rig import chromium, page  # noqa: F401 (fixtures)
