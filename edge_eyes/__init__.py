@@ -7,21 +7,25 @@ from edge_eyes.errors import EdgeEyesError, InputError, ModelError
 from edge_eyes.results import Event, Eye, Face, Result
 
 if TYPE_CHECKING:
-    from edge_eyes.loop import watch
+    from edge_eyes.service.watch import watch
+    from edge_eyes.sinks.drawing import draw
+    from edge_eyes.tracking.calibration import Calibration
     from edge_eyes.single_image import locate
     from edge_eyes.tracking.tracker import Tracker
 
-__all__ = ["EdgeEyesError", "Event", "Eye", "Face", "InputError", "ModelError", "Result", "Tracker", "locate", "watch"]
+__all__ = ["Calibration", "draw", "EdgeEyesError", "Event", "Eye", "Face", "InputError", "ModelError", "Result", "Tracker", "locate", "watch"]
 
 # Loaded on first use, so that commands which track nothing start without Numba and LiteRT.
-_MODULE_OF = {"locate": "single_image", "Tracker": "tracking.tracker", "watch": "loop"}
+_MODULE_OF = {"locate": "single_image", "Tracker": "tracking.tracker", "watch": "service.watch", "draw": "sinks.drawing", "Calibration": "tracking.calibration"}
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _MODULE_OF:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    value = globals()[name] = getattr(importlib.import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
-    return value
+if not TYPE_CHECKING:  # or a type checker would accept any misspelt name
+
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        value = globals()[name] = getattr(importlib.import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+        return value
 
 
 def __dir__() -> list[str]:

@@ -1,61 +1,17 @@
 """The frame loop: source, then tracker, then sinks."""
 
-import math
 import os
 import time
-from collections.abc import Generator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Generator, Sequence
 
-from edge_eyes.errors import InputError
 from edge_eyes.picture import Picture
 from edge_eyes.results import Event, Result
-from edge_eyes.sources.base import Capture, Size, Source
+from edge_eyes.sinks.base import Sink, bgr_copy
+from edge_eyes.sources.base import Capture, Source
 from edge_eyes.sources.view import View, mirrored
-
-if TYPE_CHECKING:
-    from edge_eyes.sinks.base import Sink
-    from edge_eyes.tracking.tracker import Tracker
+from edge_eyes.tracking.tracker import Tracker
 
 IDLE_AFTER = 2.0  # seconds without a face
-
-
-def watch(
-    camera: int | str | os.PathLike[str] | None = None,
-    *,
-    video: str | os.PathLike[str] | None = None,
-    demo: bool = False,
-    frames: int | None = None,
-    fps: float | None = None,
-    idle_fps: float | None = None,
-    size: Size | None = None,
-    rotate: int = 0,
-    mirror: bool = False,
-    wait_for_camera: bool = False,
-    controls: Mapping[str, Any] | None = None,
-    tuning_file: str | None = None,
-    **tracker_settings: Any,
-) -> Generator[Result, None, None]:
-    """One result per frame of a camera, a video file or stream, or the demo. Other keywords go to `Tracker`.
-
-    The source opens at the first result, and is freed when the loop is left. A camera or stream that fails later is
-    reopened; until then, results with `camera == "lost"` come about once a second.
-    """
-    from edge_eyes.tracking.tracker import Tracker
-
-    if (camera is not None) + (video is not None) + bool(demo) != 1:
-        raise InputError("give exactly one of camera, video and demo")
-    for name, value in (("frames", frames), ("fps", fps), ("idle_fps", idle_fps)):
-        if value is not None and not 0 < value < math.inf:
-            raise InputError(f"{name} must be above 0, not {value!r}")
-    view = View(rotate, size, mirror, camera is not None)
-    tracker = Tracker(**tracker_settings)
-    capture = Capture(tracker.needs_colour, fps, view.camera_size, wait_for_camera, controls or {}, tuning_file)
-
-    def results() -> Generator[Result, None, None]:
-        with open_source(camera, video, capture) as source:
-            yield from track_frames(source, tracker, view, frames=frames, idle_fps=idle_fps)
-
-    return results()
 
 
 def open_source(
@@ -77,35 +33,37 @@ def open_source(
 
 def track_frames(
     source: Source,
-    tracker: "Tracker",
+    tracker: Tracker,
     view: View,
-    sinks: Sequence["Sink"] = (),
+    sinks: Sequence[Sink] = (),
     *,
     frames: int | None = None,
     idle_fps: float | None = None,
+    pictures: bool = False,
 ) -> Generator[Result, None, None]:
     """Track each frame, write its result to the sinks, and give it. Close this before the source."""
     count = width = height = 0
-    lost, last_seen, source_shape = False, 0.0, (0, 0)
-    full_fps, field_of_view, live = source.fps, tracker.field_of_view, source.live
-    if idle_fps:
-        idle_fps = min(idle_fps, full_fps or idle_fps)
+    lost, last_seen, shape = False, 0.0, None
+    full_fps, given_lens, live = source.fps, tracker.lens, source.live
+    idle_fps = idle_fps and min(idle_fps, full_fps or idle_fps)
+    writers = [sink.write for sink in sinks]
     picture: Picture | None
     for picture, seconds in source.frames():
         unix_time = time.time() if live else None
         if picture is None:
             events = [] if lost else [*tracker.lose_faces(seconds), Event("camera_lost", seconds)]
-            lost, last_seen = True, seconds
+            lost, last_seen, shape = True, seconds, None
             result = Result(count, seconds, width, height, tracker.model, [], events, "lost", unix_time)
         else:
+            if picture.shape != shape:
+                shape = picture.shape
+                lens = source.lens if given_lens.is_guess and source.lens else given_lens
+                tracker.lens = view.lens(lens, (shape[1], shape[0]))
+                height, width = (view.shape(picture) if view.reshapes else picture).shape[:2]
             if view.reshapes:
-                if picture.shape[:2] != source_shape:
-                    source_shape = picture.shape[0], picture.shape[1]
-                    tracker.field_of_view = view.field_of_view(field_of_view, source_shape[::-1])
                 picture = view.shape(picture)
-            height, width = picture.shape[:2]
             faces = tracker.update(picture, seconds)
-            events = tracker.events
+            events, source.has_face = tracker.events, bool(faces)
             if lost:
                 lost, events = False, [Event("camera_found", seconds), *events]
             if view.mirror:
@@ -113,10 +71,11 @@ def track_frames(
             if idle_fps:
                 last_seen = seconds if faces else last_seen
                 source.fps = idle_fps if seconds - last_seen >= IDLE_AFTER else full_fps
-            result = Result(count, seconds, width, height, tracker.model, faces, events, "ok", unix_time)
+            fields = count, seconds, width, height, tracker.model, faces, events, "ok", unix_time, tracker.light, None
+            result = tuple.__new__(Result, fields)  # spares a call of Python, which is dear with cold caches
             count += 1
-        for sink in sinks:
-            sink.write(result, picture)
-        yield result
+        for write in writers:
+            write(result, picture)
+        yield result._replace(picture=bgr_copy(picture)) if pictures and picture is not None else result
         if frames is not None and count >= frames:
             return

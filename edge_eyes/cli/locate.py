@@ -4,18 +4,22 @@ import argparse
 import logging
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from edge_eyes.cli.options import add_method_options, method_options, positive_float, positive_int
-from edge_eyes.cli.outputs import add_cluster_option, cluster_underlay, line_format, refuse_to_overwrite
+from edge_eyes.cli.options import Once, add_method_options, local_path, method_options, positive_float, positive_int
+from edge_eyes.cli.outputs import add_cluster_option
+from edge_eyes.files import muted_stderr
+from edge_eyes.methods.light import light_of
+from edge_eyes.service.outputs import cluster_underlay
+from edge_eyes.sinks.destination import Replacement, refuse_other_kind, refuse_to_overwrite
+from edge_eyes.updates.store import installed_bundle
 from edge_eyes.errors import InputError
 from edge_eyes.methods.registry import choose_bundle
 from edge_eyes.methods.signals import EYE_DISTANCE_MM, FIELD_OF_VIEW
-from edge_eyes.picture import Picture
 from edge_eyes.results import Result
 from edge_eyes.single_image import locate
-from edge_eyes.sinks.formats import csv_header, csv_rows, json_line
+from edge_eyes.sinks.formats import holds_results, line_format
 from edge_eyes.sinks.lines import Lines
 from edge_eyes.sources.images import picture_paths, read_picture
 
@@ -27,8 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--max-faces", type=positive_int, metavar="N", help="only the N largest (default: all)")
     group = parser.add_argument_group("outputs")
     group.add_argument("--format", choices=("jsonl", "csv"), help="default: jsonl, or csv for an --output *.csv")
-    group.add_argument("--output", type=Path, metavar="FILE", help="write the results here, not to stdout")
-    group.add_argument("--annotate", type=Path, metavar="DIR", help="write marked-up copies here")
+    group.add_argument("--output", action=Once, type=local_path, metavar="FILE", help="write the results here, not to stdout")
+    group.add_argument("--annotate", action=Once, type=local_path, metavar="DIR", help="write marked-up copies here")
     add_cluster_option(group)
     add_method_options(parser)
     group = parser.add_argument_group("for position_mm")
@@ -40,33 +44,38 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    bundle = choose_bundle(arguments.method, arguments.model)
-    options = method_options(arguments)
-    options["model"] = bundle
+    form = line_format(arguments.format, arguments.output, image=True)
+    bundle = choose_bundle(arguments.method, arguments.model) if arguments.model else installed_bundle(arguments.method)
+    options = method_options(arguments) | {"model": bundle}
     options |= {name: getattr(arguments, name) for name in ("max_faces", "field_of_view", "eye_distance_mm")}
-    underlay = cluster_underlay(arguments, bundle.method)
+    underlay = cluster_underlay(arguments.annotate_clusters, arguments.annotate, bundle.method, bundle)
     paths, failures = _list_pictures(arguments.inputs)
     copies = _annotation_paths(paths, arguments.annotate) if arguments.annotate and paths else {}
     refuse_to_overwrite(paths, [arguments.output, *dict.fromkeys(copies.values())])
-    encode, header = (csv_rows, csv_header(image=True)) if line_format(arguments) == "csv" else (json_line, b"")
 
-    with closing(Lines(arguments.output, encode, header)) as lines:
+    with ExitStack() as stack:
+        replacement = arguments.output and stack.enter_context(Replacement(arguments.output, holds_results))
+        lines = stack.enter_context(closing(Lines(replacement and replacement.draft, form)))
         for index, path in enumerate(paths):
             try:
-                picture = _read_quietly(path)
+                with muted_stderr():  # libtiff prints its complaints itself, beside the one line that we report
+                    picture = read_picture(path)
                 with _naming(path):
                     faces = locate(picture, **options)
                 height, width = picture.shape[:2]
-                lines.send(encode(Result(index, 0.0, width, height, bundle.version, faces, []), path))
+                result = Result(index, 0.0, width, height, bundle.version, faces, [], light=light_of(picture, faces))
+                lines.send(form.encode(result, path))
                 if copies:
-                    from edge_eyes.sinks.annotate import save_picture
-                    from edge_eyes.sinks.drawing import annotated
+                    from edge_eyes.sinks.annotate import replace_picture
+                    from edge_eyes.sinks.drawing import draw
 
                     copies[path].parent.mkdir(parents=True, exist_ok=True)
-                    save_picture(copies[path], annotated(picture, faces, underlay))
+                    replace_picture(copies[path], draw(picture, faces, underlay=underlay))
             except InputError as error:
                 logger.error("%s", error)
                 failures += 1
+        if replacement:
+            replacement.failed = failures > 0
     return 1 if failures else 0
 
 
@@ -84,7 +93,7 @@ def _list_pictures(inputs: Sequence[Path]) -> tuple[list[Path], int]:
 
 def _annotation_paths(paths: Sequence[Path], folder: Path) -> dict[Path, Path]:
     """Pictures from several folders keep those folders' names, since their own names may repeat."""
-    from edge_eyes.sinks.annotate import PICTURE_SUFFIXES
+    from edge_eyes.sinks.annotate import WRITABLE_SUFFIXES, is_marked_picture
 
     if folder.exists() and not folder.is_dir():
         raise InputError(f"--annotate {folder}: this is a file, and locate needs a folder")
@@ -93,20 +102,13 @@ def _annotation_paths(paths: Sequence[Path], folder: Path) -> dict[Path, Path]:
     copies = {path: folder / absolute[path].relative_to(top) for path in paths}
     taken = set(copies.values())
     for path, copy in copies.items():
-        if copy.suffix.lower() not in PICTURE_SUFFIXES:
+        if copy.suffix.lower() not in WRITABLE_SUFFIXES:
             while copies[path] in taken:
                 copies[path] = Path(f"{copies[path]}.png")
+    refuse_to_overwrite(paths, dict.fromkeys(copies.values()))
+    for copy in copies.values():
+        refuse_other_kind(copy, is_marked_picture)
     return copies
-
-
-def _read_quietly(path: Path) -> Picture:
-    """libtiff prints its complaints itself, beside the one line that we report."""
-    with Path(os.devnull).open("wb") as nowhere, os.fdopen(os.dup(2), "wb") as stderr:
-        os.dup2(nowhere.fileno(), 2)
-        try:
-            return read_picture(path)
-        finally:
-            os.dup2(stderr.fileno(), 2)
 
 
 @contextmanager

@@ -1,22 +1,46 @@
 """Options that several commands share."""
 
 import argparse
-import math
 from pathlib import Path
 from typing import Any
 
 from edge_eyes.models.bundle import METHODS
 
+LARGEST = 10**12  # beyond any use, and safe to count and compute with
+SMALLEST = 1e-6
+
+
+class Once(argparse.Action):
+    """For an option that names an input or an output, where a second would silently drop the first."""
+
+    def __call__(self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, value: Any, *_: Any, **__: Any) -> None:
+        given = vars(namespace).setdefault("given_once", set())
+        if self.dest in given:
+            advice = "; `edge-eyes analyse` takes many videos" if self.dest == "video" else ""
+            raise argparse.ArgumentError(self, f"give it only once{advice}")
+        given.add(self.dest)
+        setattr(namespace, self.dest, value)
+
+
+def local_path(text: str) -> Path:
+    if "://" in text:
+        raise argparse.ArgumentTypeError("give a path, not an address")
+    return Path(text)
+
 
 def positive_int(text: str) -> int:
-    if not text.isdecimal() or int(text) == 0:
+    if not text.isdecimal() or float(text) == 0:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    if float(text) > LARGEST:
+        raise argparse.ArgumentTypeError(f"the number is over the limit of {LARGEST:.0e}")
     return int(text)
 
 
 def positive_float(text: str) -> float:
-    if not 0 < float(text) < math.inf:
+    if not float(text) > 0:
         raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0")
+    if not SMALLEST <= float(text) <= LARGEST:
+        raise argparse.ArgumentTypeError(f"the number is outside the limits of {SMALLEST:.0e} and {LARGEST:.0e}")
     return float(text)
 
 

@@ -1,21 +1,34 @@
 """The options of `edge-eyes run`, which are also the keys of the config file."""
 
 import argparse
-import math
 import re
 from typing import Any
 
 from edge_eyes.cli.config import add_config_option, with_config
-from edge_eyes.cli.options import add_method_options, positive_float, positive_int
-from edge_eyes.cli.outputs import add_output_options
+from edge_eyes.cli.options import LARGEST, Once, add_method_options, local_path, positive_float, positive_int
+from edge_eyes.cli.outputs import add_output_options, output_keywords
+from edge_eyes.service.settings import TrackerSettings
 
-_TRACKER_OPTIONS = ("max_faces", "smoothing", "field_of_view", "eye_distance_mm", "perclos_window", "eyes_shut_after")
+_SOURCE_OPTIONS = ("camera", "video", "demo", "raw", "source_fps", "frames", "fps", "idle_fps", "wait_for_camera")
+_PICTURE_OPTIONS = ("size", "rotate", "mirror", "tuning_file")
+_TIMINGS = {
+    "--perclos-window": "the time that PERCLOS covers (default: 60)",
+    "--long-blink-after": "a longer closure is a long_blink (default: 0.5)",
+    "--eyes-shut-after": "until eyes_shut (default: 1.5)",
+    "--yawn-after": "of a wide open mouth, until yawn (default: 1.5)",
+    "--hidden-after": "until eyes_hidden (default: 1)",
+    "--away-after": "until looked_away (default: 0.15)",
+    "--distracted-after": "of one look away, until distracted (default: 3)",
+    "--distracted-total": "of several looks away, until distracted (default: 10)",
+    "--distracted-window": "the time in which those are added up (default: 30)",
+    "--dwell-after": "of a resting gaze, until dwell (default: 1)",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     _add_source_options(parser)
     add_method_options(parser)
-    _add_tracker_options(parser)
+    add_tracker_options(parser)
     add_output_options(parser)
     group = parser.add_argument_group("service")
     add_config_option(group)
@@ -39,16 +52,25 @@ def settle(arguments: argparse.Namespace) -> argparse.Namespace:
 
 def tracker_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """Only those given, so that the defaults are the tracker's own."""
-    return {name: value for name in _TRACKER_OPTIONS if (value := getattr(arguments, name)) is not None}
+    names = TrackerSettings.__optional_keys__
+    return {name: value for name, value in vars(arguments).items() if name in names and value is not None}
+
+
+def watch_keywords(arguments: argparse.Namespace) -> dict[str, Any]:
+    keywords = {name: getattr(arguments, name) for name in _SOURCE_OPTIONS + _PICTURE_OPTIONS}
+    keywords |= {"controls": dict(arguments.control or ()), "updates": arguments.model is None, "systemd": True}
+    return keywords | tracker_options(arguments) | output_keywords(arguments)
 
 
 def _add_source_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("source")
     choice = group.add_mutually_exclusive_group()
-    choice.add_argument("--camera", metavar="N", help="a number that `edge-eyes doctor` lists, or a webcam's path")
-    choice.add_argument("--video", metavar="FILE_OR_URL", help="a video file or a network stream")
+    choice.add_argument("--camera", action=Once, metavar="N", help="a number that `edge-eyes doctor` lists, or a path")
+    choice.add_argument("--video", action=Once, metavar="FILE_OR_URL", help="a file, a stream, or - for stdin")
     choice.add_argument("--demo", action="store_true", help="a moving portrait, which needs no camera")
     add = group.add_argument
+    add("--raw", type=_size, metavar="WxH", help="the video is bare YUV 4:2:0 frames of this size")
+    add("--source-fps", type=positive_float, metavar="N", help="the video's rate, where it gives none or a wrong one")
     add("--frames", type=positive_int, metavar="N", help="stop after this many frames")
     add("--fps", type=positive_float, metavar="N", help="at most this many frames a second; 5 saves power")
     add("--idle-fps", type=positive_float, metavar="N", help="the rate while nobody is there")
@@ -60,18 +82,23 @@ def _add_source_options(parser: argparse.ArgumentParser) -> None:
     add("--tuning-file", metavar="FILE", help="a ribbon camera's tuning, such as imx219_noir.json")
 
 
-def _add_tracker_options(parser: argparse.ArgumentParser) -> None:
+def add_tracker_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("tracking").add_argument
     add("--max-faces", type=positive_int, metavar="N", help="follow up to this many (default: 1)")
     add("--smoothing", type=_strength, metavar="S", help="0 is off, more is steadier and slower (default: 1)")
-    add("--field-of-view", type=_angle, metavar="DEG", help="across the source's picture, unturned (default: 62.2)")
+    add("--field-of-view", type=_angle, metavar="DEG", help="across the unturned picture (default: the lens's, or 62.2)")
+    add("--lens-distortion", type=_share, metavar="D", help="with --field-of-view: 0 is a pinhole, 0.5 a fisheye")
     add("--eye-distance-mm", type=positive_float, metavar="MM", help="the person's, for position_mm (default: 63)")
-    add("--perclos-window", type=positive_float, metavar="SECONDS", help="the time that PERCLOS covers (default: 60)")
-    add("--eyes-shut-after", type=positive_float, metavar="SECONDS", help="until the eyes_shut event (default: 1.5)")
+    add("--calibration", type=local_path, metavar="FILE", help="for screen and zone (default: the preview page's)")
+    add = parser.add_argument_group("attention").add_argument
+    add("--away-angle", type=_angle, metavar="DEG", help="from ahead, that counts as looking away (default: 20)")
+    add("--drowsy-perclos", type=_share, metavar="SHARE", help="the PERCLOS that counts as drowsy (default: 0.15)")
+    for flag, meaning in _TIMINGS.items():
+        add(flag, type=positive_float, metavar="SECONDS", help=meaning)
 
 
 def _size(text: str) -> tuple[int, int]:
-    match = re.fullmatch(r"0*([1-9]\d*) ?[xX] ?0*([1-9]\d*)", text)
+    match = re.fullmatch(r"0*([1-9]\d{0,8}) ?[xX] ?0*([1-9]\d{0,8})", text)
     if match is None:
         raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 320x240")
     return int(match[1]), int(match[2])
@@ -83,17 +110,23 @@ def _control(text: str) -> tuple[str, Any]:
     name, _, value = text.partition("=")
     try:
         return name, json.loads(value.lower())
-    except ValueError:
+    except (ValueError, RecursionError):
         raise argparse.ArgumentTypeError(f"{text!r} is not like Sharpness=2 or ColourGains=[1.5,1.8]") from None
 
 
 def _strength(text: str) -> float:
-    if not 0 <= float(text) < math.inf:
-        raise argparse.ArgumentTypeError(f"{text!r} is not 0 or more")
+    if not 0 <= float(text) <= LARGEST:
+        raise argparse.ArgumentTypeError(f"{text!r} is not from 0 to {LARGEST:.0e}")
     return float(text)
 
 
 def _angle(text: str) -> float:
     if not 0 < float(text) < 180:
         raise argparse.ArgumentTypeError(f"{text!r} is not between 0 and 180 degrees")
+    return float(text)
+
+
+def _share(text: str) -> float:
+    if not 0 <= float(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not 0 or more and below 1")
     return float(text)

@@ -1,27 +1,71 @@
 """Marked-up frames, as a video, a folder of pictures or one picture."""
 
-import errno
 import os
-import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import cv2
-import numpy as np
 
-from edge_eyes.errors import InputError
+from edge_eyes.errors import DISK_FULL, InputError
 from edge_eyes.picture import Picture
 from edge_eyes.results import Result
-from edge_eyes.sinks.backlog import DISK_FULL, Backlog
-from edge_eyes.sinks.drawing import Underlay, annotated, no_camera
+from edge_eyes.sinks.backlog import Backlog, warn
+from edge_eyes.sinks.base import Sink
+from edge_eyes.sinks.destination import Replacement, check_room, free_name, refuse_other_kind
+from edge_eyes.sinks.drawing import Underlay, draw, no_camera
 
-VIDEO_CODECS = {".mp4": "mp4v", ".m4v": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}
-PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+if TYPE_CHECKING:
+    from edge_eyes.sinks.recording import Recording
+
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".avi")
+WRITABLE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 BACKLOG_BYTES = 16 * 2**20
-VIDEO_RESERVE_BYTES = 2**20  # to finish the file in; its index grows with the frames
-INDEX_BYTES_PER_FRAME = 32
+# It follows the picture's own data, where every format allows it and any editor drops it.
+TRAILER = b"\nmarked up by edge-eyes\n"
+_FRAMES = "frame-[0-9]*.jpg"
+
+
+@contextmanager
+def open_annotation(path: Path, *, live: bool, fps: float, underlay: Underlay | None = None) -> Iterator[Sink]:
+    """The path's ending chooses: a video, a picture of the last frame, or with none a folder of frames.
+
+    A live source writes beside what is there. A job replaces an earlier job's output once it has succeeded.
+    """
+    suffix = "" if path.is_dir() else path.suffix.lower()
+    if suffix and suffix not in (*VIDEO_SUFFIXES, *WRITABLE_SUFFIXES):
+        raise InputError(f"--annotate {path}: name a video (.mp4, .mkv, .avi), a picture (.jpg, .png) or a folder")
+    _make_folder(path.parent if suffix else path, live)
+    with ExitStack() as stack:
+        sink: Sink
+        if suffix in WRITABLE_SUFFIXES:
+            if live:
+                path = _announced(path, free_name(path, is_marked_picture))
+            sink = _LastFrame(stack.enter_context(Replacement(path, is_marked_picture)).draft, underlay)
+        elif suffix:
+            from edge_eyes.sinks.recording import is_recording
+
+            if live:
+                sink = _Background(path, _Video(path, fps, underlay, live=True), path.parent)
+            else:
+                sink = _Video(stack.enter_context(Replacement(path, is_recording)).draft, fps, underlay, live=False)
+        elif live:
+            folder = _announced(path, free_name(path / "restart")) if any(path.glob(_FRAMES)) else path
+            sink = _Background(path, _Frames(folder, underlay), path)
+        else:
+            sink = _Frames(stack.enter_context(_replacing_frames(path)), underlay)
+        yield stack.enter_context(closing(sink))
+
+
+def replace_picture(path: Path, picture: Picture) -> None:
+    """Save it whole or not at all, and over no picture but one that was saved here. Raises InputError or OSError."""
+    with Replacement(path, is_marked_picture) as replacement:
+        save_picture(replacement.draft, picture)
 
 
 def save_picture(path: Path, picture: Picture) -> None:
+    """Write it in the format of the path's ending, or leave no file. Raises InputError or OSError."""
     # WebP is lossless, and very slow, unless it is given a quality.
     options = [cv2.IMWRITE_WEBP_QUALITY, 95] if path.suffix.lower() == ".webp" else []
     try:
@@ -30,106 +74,142 @@ def save_picture(path: Path, picture: Picture) -> None:
         encoded = False
     if not encoded:
         raise InputError(f"{path}: a {picture.shape[1]}x{picture.shape[0]} picture does not fit this format")
+    file = path.open("wb")
     try:
-        path.write_bytes(content.data)
+        with file:
+            file.writelines([content.data, TRAILER])
     except OSError as error:
+        if path.is_file():
+            path.unlink()
         error.filename = path
         raise
 
 
-class Annotation:
-    """The path's ending chooses: a video, a picture of the last frame, or with none a folder of frames."""
+def is_marked_picture(path: Path) -> bool:
+    """Whether `save_picture` wrote it."""
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - len(TRAILER)))
+        return file.read() == TRAILER
 
-    def __init__(self, path: Path, *, live: bool, fps: float | None, underlay: Underlay | None = None) -> None:
-        suffix = "" if path.is_dir() else path.suffix.lower()
-        if suffix and suffix not in (*VIDEO_CODECS, *PICTURE_SUFFIXES):
-            raise InputError(f"--annotate {path}: name a video (.mp4, .mkv, .avi), a picture (.jpg, .png) or a folder")
-        self._folder = folder = path.parent if suffix else path
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            if not (live and error.errno in DISK_FULL):  # each frame then tries again
-                raise
-        if folder.exists() and not os.access(folder, os.W_OK):
-            raise InputError(f"--annotate {path}: no permission to write in {folder}")
+
+class _LastFrame:
+    def __init__(self, path: Path, underlay: Underlay | None) -> None:
         self._path = path
-        self._live = live
         self._underlay = underlay
-        self._video = _Video(path, fps or 30.0) if suffix in VIDEO_CODECS else None
-        self._only_last = suffix in PICTURE_SUFFIXES
         self._last: tuple[Result, Picture | None] | None = None
-        self._backlog: Backlog[tuple[Result, Picture | None]] | None = None
 
     def write(self, result: Result, picture: Picture | None) -> None:
-        if not (self._live or self._only_last):
-            self._save((result, picture))
-            return
         self._last = result, None if picture is None else picture.copy()
-        if self._only_last:
-            return
-        if self._backlog is None and picture is not None:  # whose size sets the limit
-            self._backlog = Backlog(str(self._path), self._save, max(2, BACKLOG_BYTES // picture.nbytes))
-        if self._backlog is not None:
-            self._backlog.put(self._last)
 
     def close(self) -> None:
-        if self._only_last and self._last is not None:
-            save_picture(self._path, self._draw(*self._last))
-        if (self._backlog is None or self._backlog.close()) and self._video is not None:
-            self._video.close()
+        if self._last is not None:
+            save_picture(self._path, _canvas(*self._last, self._underlay))
 
-    def _draw(self, result: Result, picture: Picture | None) -> Picture:
-        if picture is None:
-            return no_camera(result.width or 320, result.height or 240)
-        return annotated(picture, result.faces, self._underlay)
 
-    def _save(self, frame: tuple[Result, Picture | None]) -> None:
-        result, picture = frame
-        self._folder.mkdir(parents=True, exist_ok=True)
-        if self._video is not None:
-            self._video.write(self._draw(result, picture))
-        elif picture is not None:
-            save_picture(self._path / f"frame-{result.frame:06d}.jpg", self._draw(result, picture))
+class _Frames:
+    def __init__(self, folder: Path, underlay: Underlay | None) -> None:
+        self._folder = folder
+        self._underlay = underlay
+
+    def write(self, result: Result, picture: Picture | None) -> None:
+        if picture is not None:
+            self._folder.mkdir(exist_ok=True)
+            save_picture(self._folder / f"frame-{result.frame:06d}.jpg", _canvas(result, picture, self._underlay))
+
+    def close(self) -> None:
+        pass
 
 
 class _Video:
-    def __init__(self, path: Path, fps: float) -> None:
-        self._path = path.absolute()  # so that FFmpeg takes no part of the name for a protocol
-        self._fps = fps
-        self._writer: cv2.VideoWriter | None = None
-        self._size = (0, 0)
-        self._frames = 0
+    def __init__(self, path: Path, fps: float, underlay: Underlay | None, *, live: bool) -> None:
+        self._path, self._fps, self._underlay, self._live = path, fps, underlay, live
+        self._recording: Recording | None = None
 
-    def write(self, canvas: Picture) -> None:
-        # OpenCV does not report a failed write, and an MP4 without its closing index cannot be played.
-        needed = VIDEO_RESERVE_BYTES + INDEX_BYTES_PER_FRAME * self._frames + canvas.nbytes
-        if shutil.disk_usage(self._path.parent).free < needed:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self._path))
-        writer = self._writer or self._open(canvas)
-        writer.write(_fit(canvas, *self._size))
-        self._frames += 1
+    def write(self, result: Result, picture: Picture | None) -> None:
+        from edge_eyes.sinks.recording import Recording
+
+        if self._recording is None:
+            if picture is None:  # the first picture sets the size
+                return
+            path = _announced(self._path, free_name(self._path)) if self._live else self._path
+            self._recording = Recording(path, (result.width, result.height), self._fps, endless=self._live)
+        try:
+            self._recording.write(_canvas(result, picture, self._underlay), result.time)
+        except OSError:
+            self._recording = None  # FFmpeg cannot go on with that file, so a live source starts the next
+            raise
 
     def close(self) -> None:
-        if self._writer is not None:
-            self._writer.release()
-
-    def _open(self, canvas: Picture) -> cv2.VideoWriter:
-        height, width = canvas.shape[:2]
-        self._size = width + width % 2, height + height % 2  # the codecs need even sides
-        codec = cv2.VideoWriter.fourcc(*VIDEO_CODECS[self._path.suffix.lower()])
-        writer = cv2.VideoWriter(str(self._path), cv2.CAP_FFMPEG, codec, self._fps, self._size)
-        if not writer.isOpened():
-            raise OSError(errno.EIO, f"cannot write a {width}x{height} video there", str(self._path))
-        self._writer = writer
-        return writer
+        if self._recording is not None:
+            self._recording.close()
 
 
-def _fit(canvas: Picture, width: int, height: int) -> Picture:
-    """A video keeps its first size, so a frame of another size is shrunk or padded, never stretched."""
-    if canvas.shape[:2] == (height, width):
-        return canvas
-    scale = min(width / canvas.shape[1], height / canvas.shape[0])
-    if scale < 1:
-        size = max(1, int(canvas.shape[1] * scale)), max(1, int(canvas.shape[0] * scale))
-        canvas = np.asarray(cv2.resize(canvas, size, interpolation=cv2.INTER_AREA), np.uint8)
-    return np.pad(canvas, ((0, height - canvas.shape[0]), (0, width - canvas.shape[1]), (0, 0)))
+class _Background:
+    """Draws and writes in another thread, stops short of filling the disk, and drops the frames that must wait."""
+
+    def __init__(self, path: Path, sink: Sink, folder: Path) -> None:
+        self._sink = sink
+        self._folder = folder
+        self._backlog = Backlog(str(path), self._save, 2)
+
+    @property
+    def problem(self) -> str:
+        return self._backlog.problem
+
+    def write(self, result: Result, picture: Picture | None) -> None:
+        if picture is not None:
+            self._backlog.limit = max(2, BACKLOG_BYTES // picture.nbytes)
+        self._backlog.put((result, None if picture is None else picture.copy()))
+
+    def close(self) -> None:
+        if self._backlog.close():
+            self._sink.close()
+
+    def _save(self, frame: tuple[Result, Picture | None]) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        check_room(self._folder)
+        self._sink.write(*frame)
+
+
+@contextmanager
+def _replacing_frames(folder: Path) -> Iterator[Path]:
+    """As `Replacement`, for all the frames of a folder."""
+    earlier = list(folder.glob(_FRAMES))
+    for path in earlier:
+        refuse_other_kind(path, is_marked_picture)
+    draft = free_name(folder / "partial") if earlier else folder
+    try:
+        yield draft
+    except BaseException:
+        if earlier and draft.exists():
+            warn(f"the frames in {folder} are as they were; what this run did is in {draft}")
+        raise
+    if earlier and draft.exists():
+        for path in earlier:
+            path.unlink()
+        for path in draft.glob(_FRAMES):
+            path.replace(folder / path.name)
+        with suppress(OSError):
+            draft.rmdir()
+
+
+def _make_folder(folder: Path, live: bool) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        if not (live and error.errno in DISK_FULL):  # each frame then tries again
+            raise
+    if folder.exists() and not os.access(folder, os.W_OK):
+        raise InputError(f"--annotate: no permission to write in {folder}")
+
+
+def _announced(asked: Path, chosen: Path) -> Path:
+    if chosen != asked:
+        warn(f"what is in {asked} is kept, and this run goes to {chosen}")
+    return chosen
+
+
+def _canvas(result: Result, picture: Picture | None, underlay: Underlay | None) -> Picture:
+    if picture is None:
+        return no_camera(result.width or 320, result.height or 240)
+    return draw(picture, result.faces, underlay=underlay)

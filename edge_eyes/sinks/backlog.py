@@ -1,6 +1,5 @@
 """Keeps a slow consumer away from live tracking."""
 
-import errno
 import logging
 import select
 import threading
@@ -9,9 +8,10 @@ from collections import deque
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
+from edge_eyes.errors import os_reason
+
 Item = TypeVar("Item")
 
-DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 RETRY_SECONDS = 0.5
 CLOSE_SECONDS = 0.3
 LAST_ITEM_SECONDS = 0.2
@@ -31,33 +31,37 @@ def warn(message: str) -> None:
 
 
 class Backlog(Generic[Item]):
-    """Hands items to `consume` in a thread of its own. Beyond `limit` the oldest are dropped and counted.
+    """Hands items to `consume` in a thread, started by the first. Beyond `limit` the oldest are dropped and counted.
 
     An OSError, such as a full disk, is taken as a blocked consumer: the item is tried again.
     """
 
     def __init__(self, name: str, consume: Callable[[Item], None], limit: int) -> None:
+        self.items: deque[Item] = deque()  # the first is being consumed, and is never dropped
+        self.limit = limit
         self.dropped = 0
-        self.unfinished = 0  # waiting, or being consumed
         self.error: OSError | None = None
         self._name = name
         self._consume = consume
-        self._limit = limit
-        self._items: deque[Item] = deque()
         self._changed = threading.Condition()
         self._closed = threading.Event()
         self._next_warning = 0.0
         self._thread = threading.Thread(target=self._work, name=name, daemon=True)
-        self._thread.start()
+
+    @property
+    def problem(self) -> str:
+        """Why nothing is being written, or "" while all is well."""
+        return self._trouble() if self.error else ""
 
     def put(self, item: Item) -> None:
+        if self._thread.ident is None:
+            self._thread.start()
         with self._changed:
-            self._items.append(item)
-            if len(self._items) > self._limit:
-                self._items.popleft()
+            self.items.append(item)
+            if len(self.items) > self.limit + 1:
+                del self.items[1]
                 self.dropped += 1
             else:
-                self.unfinished += 1
                 self._changed.notify_all()
                 if self.error is None:
                     return
@@ -68,25 +72,27 @@ class Backlog(Generic[Item]):
     def close(self) -> bool:
         """Give the consumer a moment to catch up, and tell whether its thread is out of the way."""
         with self._changed:
-            self._changed.wait_for(lambda: not self.unfinished or self.error, CLOSE_SECONDS)
+            self._changed.wait_for(lambda: not self.items or self.error, CLOSE_SECONDS)
             self._closed.set()
             self._changed.notify_all()
-        self._thread.join(LAST_ITEM_SECONDS)
-        lost = self.dropped + self.unfinished
+        if self._thread.is_alive():
+            self._thread.join(LAST_ITEM_SECONDS)
+        lost = self.dropped + len(self.items)
         if lost and not isinstance(self.error, BrokenPipeError):
             warn(f"{self._trouble()}; {lost} results were dropped")
         return not self._thread.is_alive()
 
     def _trouble(self) -> str:
-        return f"{self._name}: {self.error.strerror if self.error else 'not keeping up'}"
+        error = self.error
+        return f"{self._name}: {os_reason(error) if error else 'not keeping up'}"
 
     def _work(self) -> None:
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._items or self._closed.is_set())
+                self._changed.wait_for(lambda: self.items or self._closed.is_set())
                 if self._closed.is_set():
                     return
-                item = self._items.popleft()
+                item = self.items[0]
             while not self._try(item):
                 if self._closed.wait(RETRY_SECONDS):
                     return
@@ -99,6 +105,7 @@ class Backlog(Generic[Item]):
             failure = error
         with self._changed:
             self.error = failure
-            self.unfinished -= failure is None
+            if failure is None:
+                self.items.popleft()
             self._changed.notify_all()
         return failure is None

@@ -3,6 +3,8 @@
 import time
 from typing import Protocol
 
+import numpy as np
+
 from edge_eyes.picture import Picture
 from edge_eyes.results import Result
 
@@ -12,6 +14,11 @@ class Sink(Protocol):
         """`picture` is None while the camera is lost, and is only valid during the call."""
 
     def close(self) -> None: ...
+
+
+def bgr_copy(picture: Picture) -> Picture:
+    """One that outlasts its frame, and that OpenCV can draw on."""
+    return np.dstack([picture] * 3) if picture.ndim == 2 else np.array(picture[:, :, :3], order="C")
 
 
 class FrameRate:

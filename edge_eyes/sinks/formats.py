@@ -3,13 +3,15 @@
 import csv
 import io
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
+from edge_eyes.errors import InputError
 from edge_eyes.results import Event, Eye, Face, Result
+from edge_eyes.sinks.destination import is_stream
 
 _OPTIONS = orjson.OPT_SERIALIZE_NUMPY
 _LINE_OPTIONS = _OPTIONS | orjson.OPT_APPEND_NEWLINE
@@ -22,15 +24,48 @@ _FACE_COLUMNS = (
     *(f"{eye}_{name}" for eye in ("right_eye", "left_eye") for name in _EYE_COLUMNS + _EYE_POINT_COLUMNS),
     *("yaw", "pitch", "roll", "position_mm_x", "position_mm_y", "position_mm_z", "blink_rate", "perclos"),
 )
-CSV_COLUMNS = (*_FRAME_COLUMNS, *_FACE_COLUMNS, "events", "event_details")
-_NO_FACE = b"," * (len(_FACE_COLUMNS) - 1)
+_GAZE_COLUMNS = ("gaze_yaw", "gaze_pitch", "looking_at_camera", "mouth_open", "screen_x", "screen_y", "state", "zone")
+# Columns are only ever added at the end, for programs that count them.
+CSV_COLUMNS = (*_FRAME_COLUMNS, *_FACE_COLUMNS, "events", "event_details", *_GAZE_COLUMNS, "light")
+_NO_FACE, _NO_GAZE = b"," * (len(_FACE_COLUMNS) - 1), b"," * (len(_GAZE_COLUMNS) - 1)
 _NO_POINT = (None, None)
+_FORMULA_STARTS = tuple("=+-@\t\r")  # a spreadsheet would run such a cell
+
+_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json", ".txt", ".log", ".out", ".dat")
+# Not even --format puts plain lines under one of these names.
+_FOREIGN_SUFFIXES = frozenset(
+    {".tsv", ".gz", ".bz2", ".xz", ".zst", ".zip", ".parquet", ".feather", ".xlsx", ".xls", ".ods", ".h5", ".npy"}
+)
 
 
-def _named(record: Any) -> dict[str, Any]:
-    named = dict(zip(record._fields, record))  # noqa: B905 (a keyword doubles the cost of this call)
-    named.pop("picture", None)
-    return named
+class LineFormat(NamedTuple):
+    encode: Callable[..., bytes]  # takes a result, and for `locate` its picture's path
+    header: bytes
+    opening: bytes  # how a file begins that more such lines can be added to
+
+
+def line_format(name: str | None, path: Path | None = None, *, image: bool = False) -> LineFormat:
+    """The format called "jsonl" or "csv", else the one that the path's ending means, else JSON lines.
+
+    Raises InputError for an ending that promises something else.
+    """
+    suffix = path.suffix.lower() if path and path.suffix[1:2].isalpha() and not is_stream(path) else ""
+    is_named = name in ("jsonl", "csv")
+    if suffix in _FOREIGN_SUFFIXES or not (is_named or suffix in ("", ".csv", *_JSON_SUFFIXES)):
+        raise InputError(f"--output {path}: results are not written as {suffix}; name a .csv or a .jsonl file")
+    if name == "csv" or (not is_named and suffix == ".csv"):
+        return LineFormat(csv_rows, csv_header(image=image), csv_header(image=image))
+    return LineFormat(json_line, b"", b'{"image":' if image else b'{"frame":')
+
+
+def holds_results(path: Path) -> bool:
+    """Whether some release of `run` or `locate` wrote this file. A table with a column of the user's own is theirs."""
+    with path.open("rb") as file:
+        first = file.readline(2**16)
+    if first.startswith((b'{"frame":', b'{"image":')):
+        return b'"faces":[' in first and b'"model":"' in first
+    columns = tuple(first.decode(errors="replace").removeprefix("image,").removesuffix("\n").split(","))
+    return "event_details" in columns and columns == CSV_COLUMNS[: len(columns)]
 
 
 def to_json(value: object) -> bytes:
@@ -43,6 +78,12 @@ def json_line(result: Result, image: Path | None = None) -> bytes:
     return orjson.dumps(record, _named, _LINE_OPTIONS)
 
 
+def _named(record: Any) -> dict[str, Any]:
+    named = dict(zip(record._fields, record))  # noqa: B905 (a keyword doubles the cost of this call)
+    named.pop("picture", None)
+    return named
+
+
 def csv_header(*, image: bool = False) -> bytes:
     return ",".join(("image", *CSV_COLUMNS) if image else CSV_COLUMNS).encode() + b"\n"
 
@@ -53,13 +94,12 @@ def csv_rows(result: Result, image: Path | None = None) -> bytes:
     start = b"%b,%b,%b" % (numbers, result.model.encode(), result.camera.encode())  # neither can need quotes
     if image is not None:
         name = _path_text(image)
-        # A spreadsheet would run such a name as a formula; "./" leaves it the same file.
-        start = _text(f"./{name}" if name[0] in "=+-@\t\r" else name) + b"," + start
-    rows = []
+        start = _text(f"./{name}" if name.startswith(_FORMULA_STARTS) else name) + b"," + start  # the same file
+    light, rows = (result.light or "").encode(), []
     for index, face in enumerate(result.faces):
         events = _event_cells(_events_of_row(result, index)) if result.events else b","
-        rows.append(b"%b,%b,%b\n" % (start, _face_cells(face), events))
-    return b"".join(rows) or b"%b,%b,%b\n" % (start, _NO_FACE, _event_cells(result.events))
+        rows.append(b"%b,%b,%b,%b,%b\n" % (start, _face_cells(face), events, _gaze_cells(face), light))
+    return b"".join(rows) or b"%b,%b,%b,%b,%b\n" % (start, _NO_FACE, _event_cells(result.events), _NO_GAZE, light)
 
 
 def _face_cells(face: Face) -> bytes:
@@ -72,6 +112,12 @@ def _face_cells(face: Face) -> bytes:
             *(face.blink_rate, face.perclos),
         )
     )
+
+
+def _gaze_cells(face: Face) -> bytes:
+    gaze = face.gaze_yaw, face.gaze_pitch, face.looking_at_camera, face.mouth_open, *(face.screen or _NO_POINT)
+    zone = _text(f"'{face.zone}" if face.zone.startswith(_FORMULA_STARTS) else face.zone) if face.zone else b""
+    return b"%b,%b,%b" % (_numbers(gaze), (face.state or "").encode(), zone)
 
 
 def _eye_values(eye: Eye) -> tuple[object, ...]:

@@ -4,6 +4,7 @@ import contextlib
 import os
 import time
 
+from edge_eyes.errors import printable
 from edge_eyes.picture import Picture
 from edge_eyes.results import Eye, Result
 from edge_eyes.sinks.backlog import can_write
@@ -46,14 +47,19 @@ def describe(result: Result, fps: float | None) -> str:
     if result.camera == "lost":
         return "no camera: trying again"
     parts = [f"frame {result.frame}"] + ([f"{fps:.0f} fps"] if fps is not None else [])
+    if result.light in ("dark", "bright"):
+        parts.append(f"too {result.light}")
     if not result.faces:
         return "  ".join([*parts, "nobody there"])
     face = result.faces[0]
     if len(result.faces) > 1:
         parts.append(f"{len(result.faces)} faces")
+    parts += filter(None, [face.state and face.state.replace("_", " "), face.zone and printable(face.zone)])
     parts += [_describe_eye("right", face.right_eye), _describe_eye("left", face.left_eye)]
     if face.position_mm is not None:
         parts.append(f"{face.position_mm[2] / 10:.0f} cm")
+    if face.gaze_yaw is not None and face.gaze_pitch is not None:
+        parts.append(f"gaze {face.gaze_yaw:+03.0f},{face.gaze_pitch:+03.0f}")
     if face.yaw is not None and face.pitch is not None:
         parts.append(f"yaw {face.yaw:+03.0f} pitch {face.pitch:+03.0f}")
     if face.blink_rate is not None:

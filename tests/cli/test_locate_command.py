@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import math
+import shutil
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from PIL import Image
 
 from edge_eyes.cli import main
+from edge_eyes.models.bundle import builtin_path, load_bundle, save_bundle
 from edge_eyes.sources.demo import demo_frame, demo_pupils
 
 PORTRAIT = demo_frame(0)
@@ -109,3 +111,47 @@ def test_clueds_clusters_are_drawn_on_request(locate):
     assert locate("photos", "--method", "clued", "--annotate", "full", "--annotate-clusters")[0] == 0
     assert (cv2.imread("plain/a.png") != cv2.imread("full/a.png")).any()
     assert "needs --method clued" in locate("photos", "--annotate", "full", "--annotate-clusters")[2]
+
+
+def test_a_forgotten_output_name_spares_the_first_photo(locate, tmp_path):
+    cv2.imwrite("photos/b.png", PORTRAIT)
+    shutil.copy("photos/a.png", "no-ending")
+    for words in (["photos/a.png"], ["photos/a.png", "--format", "csv"], ["no-ending"]):
+        before = (tmp_path / words[0]).read_bytes()
+        status, _, err = locate("--output", *words, "photos/b.png")
+        assert (status, len(err.splitlines()), (tmp_path / words[0]).read_bytes()) == (1, 1, before)
+
+
+def test_annotation_replaces_its_own_copies_and_no_other_photo(locate, tmp_path):
+    assert locate("photos", "--annotate", "marked")[0] == locate("photos", "--annotate", "marked")[0] == 0
+    assert [path.name for path in (tmp_path / "marked").iterdir()] == ["a.png"]
+    shutil.copytree("photos", "originals")
+    status, records, err = locate("photos", "--annotate", "originals")
+    assert (status, records) == (1, []) and "originals/a.png is not such a file" in err
+    assert np.array_equal(cv2.imread("originals/a.png"), PORTRAIT)
+
+
+@pytest.mark.parametrize("name", ["results.csv", "results.jsonl"])
+def test_results_are_replaced_only_by_a_job_that_succeeds(locate, tmp_path, name):
+    assert locate("nosuch/", "--output", name)[0] == 1 and not (tmp_path / name).exists()
+    assert locate("photos", "photos", "--output", name)[0] == 0
+    earlier = (tmp_path / name).read_text()
+    assert locate("nosuch/", "--output", name)[0] == 1 and not list(tmp_path.glob("*partial*"))
+    assert locate("nosuch/", "photos", "--output", name)[0] == 1
+    assert (tmp_path / name).read_text() == earlier
+    assert locate("photos", "--output", name)[0] == 0
+    assert (tmp_path / name).read_text() == (tmp_path / name.replace(".", ".partial.")).read_text() != earlier
+
+
+def test_it_tells_the_light(locate):
+    cv2.imwrite("photos/b.png", PORTRAIT // 40)
+    assert [record["light"] for record in locate("photos")[1]] == ["ok", "dark"]
+
+
+def test_it_uses_the_installed_model(locate, tmp_path):
+    bundle = load_bundle(builtin_path("cascade"))
+    save_bundle(tmp_path / "newer", "cascade", "99.0.0", bundle.settings, bundle.files)
+    assert main(["model", "install", "newer"]) == 0
+    for words, version in (((), "99.0.0"), (("--model", str(bundle.path)), bundle.version)):
+        assert main(["locate", "photos", "--output", "found.jsonl", *words]) == 0
+        assert json.loads((tmp_path / "found.jsonl").read_text())["model"] == version

@@ -4,11 +4,15 @@ import json
 import os
 from pathlib import Path
 
+import numpy as np
+import pytest
 from output_samples import sample_face, sample_result
 
+from edge_eyes.errors import InputError
 from edge_eyes.results import Event, Eye, Face, Result
-from edge_eyes.sinks.formats import csv_header, csv_rows, json_line
+from edge_eyes.sinks.formats import CSV_COLUMNS, csv_header, csv_rows, json_line, line_format, to_json
 
+STORED = Path(__file__).parent / "stored"
 BARE_FACE = Face(2, None, (1.0, 2.0, 3.0, 4.0), Eye(1e-7, -2.5), Eye(3.0, 4.0))
 
 
@@ -72,3 +76,34 @@ def test_file_names_stay_text():
         assert json.loads(json_line(sample_result(), Path(name)))["image"] == name
     assert read_csv(sample_result(), Path("=1+1.png"))[0]["image"] == "./=1+1.png"
     assert json.loads(json_line(sample_result(), Path(os.fsdecode(b"\xff.png"))))["image"] == "\\xff.png"
+
+
+def test_the_json_line_is_to_dict_and_never_holds_the_picture():
+    dwell = Event("dwell", 1.0, 1, 1.0, screen=(0.5, 0.25), zone="desk")
+    result = sample_result(faces=[sample_face(), BARE_FACE], events=[dwell])._replace(picture=np.ones((2, 2), np.uint8))
+    assert json.loads(json_line(result)) == json.loads(to_json(result)) == result.to_dict()
+    assert list(json.loads(json_line(result))["faces"][0]) == list(result.faces[0].to_dict())
+    assert b"picture" not in json_line(result) + json_line(result, Path("a.png")) + to_json([result])
+
+
+def test_a_zones_name_stays_text():
+    for name, cell in (('left, "mirror"', 'left, "mirror"'), ("null", "null"), ("=1+1", "'=1+1")):
+        assert read_csv(sample_result(faces=[sample_face()._replace(zone=name)]))[0]["zone"] == cell
+
+
+def test_the_columns_of_release_1_0_0_keep_their_places():
+    released = (STORED / "results-1.0.0.csv").read_text().splitlines()[0].split(",")
+    assert list(CSV_COLUMNS[: len(released)]) == released
+
+
+@pytest.mark.parametrize("name", ["x.tsv", "x.csv.gz", "x.parquet", "x.XLSX", "photo.jpg", "x.avro"])
+def test_an_ending_that_promises_another_format_is_refused(name):
+    with pytest.raises(InputError, match=r"name a \.csv or a \.jsonl"):
+        line_format(None, Path(name))
+
+
+def test_a_named_format_may_have_any_ending_that_does_not_mislead():
+    assert line_format("csv", Path("x.eyes")).encode is line_format(None, Path("x.CSV")).encode is csv_rows
+    assert line_format(None, Path("eyes.2027-01-02")).encode is line_format(None, Path("eyes")).encode is json_line
+    with pytest.raises(InputError):
+        line_format("csv", Path("x.csv.gz"))

@@ -4,6 +4,7 @@ import os
 import pty
 import resource
 import select
+import socket
 import subprocess
 import sys
 import termios
@@ -12,26 +13,29 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from output_samples import eventually, output_arguments, sample_result
+from output_samples import eventually, sample_result, sample_sinks
 
-from edge_eyes.cli.outputs import open_sinks
-from edge_eyes.errors import InputError
-from edge_eyes.sinks.formats import json_line
+from edge_eyes.sinks.formats import line_format
 from edge_eyes.sinks.lines import BACKLOG_RESULTS, Lines, LiveLines
 from edge_eyes.sinks.status import StatusLine, describe
 
 
-def write_frames(arguments, count, *, live):
-    with open_sinks(arguments, live=live, fps=30, method="cascade") as sinks:
+JSON, CSV = line_format("jsonl"), line_format("csv")
+
+
+def write_frames(count, **settings):
+    with sample_sinks(**settings) as sinks:
         for frame in range(count):
             for sink in sinks:
                 sink.write(sample_result(frame), None)
 
 
 def writer_process(count, **pipes):
-    code = f"import sys; sys.path += {sys.path}; from {Path(__file__).stem} import *\n"
-    code += f"write_frames(output_arguments(), {count}, live=True)"
-    return subprocess.Popen([sys.executable, "-c", code], cwd=Path(__file__).parent, **pipes)
+    keywords = "output_keywords(output_arguments())"
+    code = f"from {Path(__file__).stem} import *; from output_samples import *; from edge_eyes.cli.outputs import *"
+    code += f"; write_frames({count}, live=True, **{keywords})"
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    return subprocess.Popen([sys.executable, "-c", code], env=environment, **pipes)
 
 
 @pytest.fixture
@@ -41,7 +45,7 @@ def fifo(tmp_path):
 
 
 def test_a_blocked_reader_of_a_live_source_loses_the_oldest_and_the_loss_is_counted(fifo, caplog):
-    with closing(LiveLines(fifo, json_line)) as sink, fifo.open("rb") as reader:
+    with closing(LiveLines(fifo, JSON)) as sink, fifo.open("rb") as reader:
         for frame in range(2000):
             sink.write(sample_result(frame), None)
         frames = [json.loads(reader.readline())["frame"] for _ in range(2000 - sink.backlog.dropped)]
@@ -51,7 +55,7 @@ def test_a_blocked_reader_of_a_live_source_loses_the_oldest_and_the_loss_is_coun
 
 
 def test_a_slow_reader_of_a_file_loses_nothing(fifo):
-    writer = threading.Thread(target=write_frames, args=(output_arguments("--output", fifo), 2000), kwargs={"live": 0})
+    writer = threading.Thread(target=write_frames, args=(2000,), kwargs={"live": False, "output": fifo})
     writer.start()
     with fifo.open("rb") as reader:
         writer.join(0.2)
@@ -66,7 +70,7 @@ def test_a_reader_that_blocks_stdout_and_stderr_does_not_hang_shutdown():
 
 
 def test_each_frame_is_flushed(fifo):
-    with closing(LiveLines(fifo, json_line, b"header\n")) as sink, fifo.open("rb") as reader:
+    with closing(LiveLines(fifo, JSON._replace(header=b"header\n"))) as sink, fifo.open("rb") as reader:
         sink.write(sample_result(5), None)
         assert reader.readline() == b"header\n"
         assert json.loads(reader.readline())["frame"] == 5
@@ -74,7 +78,7 @@ def test_each_frame_is_flushed(fifo):
 
 def test_a_full_disk_pauses_live_output_and_leaves_whole_lines(tmp_path, caplog):
     path, limits = tmp_path / "results.jsonl", resource.getrlimit(resource.RLIMIT_FSIZE)
-    with closing(LiveLines(path, json_line)) as sink:
+    with closing(LiveLines(path, JSON)) as sink:
         try:
             resource.setrlimit(resource.RLIMIT_FSIZE, (2500, limits[1]))  # writes are cut short, then fail
             for frame in range(10):
@@ -83,15 +87,15 @@ def test_a_full_disk_pauses_live_output_and_leaves_whole_lines(tmp_path, caplog)
             sink.write(sample_result(10), None)
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-        eventually(lambda: not sink.backlog.unfinished)
+        eventually(lambda: not sink.backlog.items)
     assert [json.loads(line)["frame"] for line in path.read_text().splitlines()] == list(range(11))
     assert "tracking goes on" in caplog.text
 
 
 def test_a_full_disk_never_stops_a_live_source_but_is_an_error_for_a_file(caplog):
-    write_frames(output_arguments("--output", "/dev/full"), 500, live=True)
+    write_frames(500, output="/dev/full", live=True)
     assert "No space left on device; 500 results were dropped" in caplog.text
-    with closing(Lines(Path("/dev/full"), json_line)) as sink, pytest.raises(OSError, match="/dev/full") as caught:
+    with closing(Lines(Path("/dev/full"), JSON)) as sink, pytest.raises(OSError, match="/dev/full") as caught:
         sink.write(sample_result(), None)
     assert caught.value.errno == errno.ENOSPC
 
@@ -99,29 +103,46 @@ def test_a_full_disk_never_stops_a_live_source_but_is_an_error_for_a_file(caplog
 @pytest.mark.parametrize(("live", "rows"), [(True, 6), (False, 3)])
 def test_a_live_source_adds_to_its_file_and_a_video_replaces_it(tmp_path, capfd, live, rows):
     for _ in range(2):
-        write_frames(output_arguments("--output", tmp_path / "a.csv"), 3, live=live)
+        write_frames(3, output=tmp_path / "a.csv", live=live)
     lines = (tmp_path / "a.csv").read_text().splitlines()
     assert [line.startswith("frame,") for line in lines] == [True] + [False] * rows
     assert capfd.readouterr().out == ""
 
 
 def test_a_line_cut_by_a_power_failure_does_not_spoil_the_next(tmp_path):
-    (tmp_path / "a.jsonl").write_text('{"frame": 8, "ti')
-    write_frames(output_arguments("--format", "none", "--output", tmp_path / "a.jsonl"), 1, live=True)
+    (tmp_path / "a.jsonl").write_text('{"frame":8,"ti')
+    write_frames(1, format="none", output=tmp_path / "a.jsonl", live=True)
     assert json.loads((tmp_path / "a.jsonl").read_text().splitlines()[1])["frame"] == 0
 
 
-@pytest.mark.parametrize("flag", ["--output", "--annotate"])
-def test_the_input_is_never_overwritten(tmp_path, flag):
-    (tmp_path / "clip.mp4").write_bytes(b"precious")
-    (tmp_path / "link.mp4").hardlink_to(tmp_path / "clip.mp4")
-    with pytest.raises(InputError, match="is an input"):
-        write_frames(output_arguments(flag, tmp_path / "link.mp4", video=str(tmp_path / "clip.mp4")), 1, live=False)
-    assert (tmp_path / "clip.mp4").read_bytes() == b"precious"
+@pytest.mark.parametrize("kind", ["pipe", "file"])
+def test_no_thread_is_started_while_the_reader_keeps_up(fifo, tmp_path, monkeypatch, kind):
+    monkeypatch.setattr("edge_eyes.sinks.logfile.STALL_SECONDS", 60)
+    before = set(threading.enumerate())
+    with closing(LiveLines(fifo if kind == "pipe" else tmp_path / "a.jsonl", JSON)) as sink:
+        for frame in range(20):
+            sink.write(sample_result(frame), None)
+        assert set(threading.enumerate()) <= before
+
+
+def test_long_lines_stay_whole_however_far_the_reader_falls_behind(fifo):
+    with closing(LiveLines(fifo, JSON)) as sink, fifo.open("rb") as reader:
+        for frame in range(400):
+            sink.write(sample_result(frame, faces=sample_result().faces * 11), None)
+        records = [json.loads(reader.readline()) for _ in range(400 - sink.backlog.dropped)]
+    assert sink.backlog.dropped and records[-1]["frame"] == 399
+
+
+def test_a_socket_that_nobody_reads_does_not_stall_tracking():
+    ours, theirs = socket.socketpair()
+    with ours, theirs, writer_process(3000, stdout=theirs, stderr=subprocess.DEVNULL) as process:
+        assert process.wait(60) == 0
+        assert os.get_blocking(theirs.fileno())
+        assert json.loads(ours.makefile().readline())["frame"] == 0
 
 
 def test_format_none_writes_nothing(capfd):
-    write_frames(output_arguments("--format", "none"), 3, live=True)
+    write_frames(3, format="none", live=True)
     assert capfd.readouterr() == ("", "")
 
 

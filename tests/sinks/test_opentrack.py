@@ -3,9 +3,9 @@ import struct
 from contextlib import closing
 
 import pytest
-from output_samples import output_arguments, sample_result
+from output_samples import sample_result, sample_sinks
 
-from edge_eyes.cli.outputs import open_sinks, split_address
+from edge_eyes.service.outputs import host_and_port
 from edge_eyes.errors import InputError
 from edge_eyes.sinks.opentrack import OpenTrack
 
@@ -24,8 +24,7 @@ def pose(receiver):
 
 @pytest.mark.parametrize(("mirror", "expected"), [(False, (2, 3, 60, -10, -5, 3)), (True, (-2, 3, 60, 10, -5, -3))])
 def test_the_packet_is_six_doubles_in_opentracks_units_and_signs(receiver, mirror, expected):
-    arguments = output_arguments("--opentrack", receiver.getsockname()[1], "--format", "none", mirror=mirror)
-    with open_sinks(arguments, live=True, fps=None, method="cascade") as (sink,):
+    with sample_sinks(live=True, opentrack=receiver.getsockname()[1], mirror=mirror) as (sink,):
         sink.write(sample_result(), None)
         assert pose(receiver) == expected
 
@@ -60,10 +59,10 @@ def test_a_receiver_that_starts_late_gets_the_next_pose(receiver):
     ],
 )
 def test_addresses_may_leave_out_the_host_or_the_port(text, address):
-    assert split_address("--flag", text, 9) == address
+    assert host_and_port("--flag", text, 9) == address
 
 
 @pytest.mark.parametrize("text", ["pc:port", "pc:70000", "udp://pc:1", "[::1"])
 def test_a_bad_address_is_named(text):
     with pytest.raises(InputError, match="give HOST:PORT"):
-        split_address("--flag", text, 9)
+        host_and_port("--flag", text, 9)
