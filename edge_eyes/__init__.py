@@ -8,15 +8,34 @@ from edge_eyes.results import Event, Eye, Face, Result
 
 if TYPE_CHECKING:
     from edge_eyes.service.watch import watch
+    from edge_eyes.single_image import locate
     from edge_eyes.sinks.drawing import draw
     from edge_eyes.tracking.calibration import Calibration
-    from edge_eyes.single_image import locate
     from edge_eyes.tracking.tracker import Tracker
 
-__all__ = ["Calibration", "draw", "EdgeEyesError", "Event", "Eye", "Face", "InputError", "ModelError", "Result", "Tracker", "locate", "watch"]
+__all__ = [
+    "Calibration",
+    "EdgeEyesError",
+    "Event",
+    "Eye",
+    "Face",
+    "InputError",
+    "ModelError",
+    "Result",
+    "Tracker",
+    "draw",
+    "locate",
+    "watch",
+]
 
 # Loaded on first use, so that commands which track nothing start without Numba and LiteRT.
-_MODULE_OF = {"locate": "single_image", "Tracker": "tracking.tracker", "watch": "service.watch", "draw": "sinks.drawing", "Calibration": "tracking.calibration"}
+_MODULE_OF = {
+    "locate": "single_image",
+    "Tracker": "tracking.tracker",
+    "watch": "service.watch",
+    "draw": "sinks.drawing",
+    "Calibration": "tracking.calibration",
+}
 
 
 if not TYPE_CHECKING:  # or a type checker would accept any misspelt name

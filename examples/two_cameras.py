@@ -16,7 +16,9 @@ News = queue.SimpleQueue[tuple[int, edge_eyes.Event] | None]  # None: a source h
 
 def follow(number: int, source: str, news: News, stop: threading.Event) -> None:
     try:
-        with closing(edge_eyes.watch(camera=source) if source.isdecimal() else edge_eyes.watch(video=source)) as results:
+        with closing(
+            edge_eyes.watch(camera=source) if source.isdecimal() else edge_eyes.watch(video=source)
+        ) as results:
             for result in results:
                 for event in result.events:
                     news.put((number, event))

@@ -18,7 +18,9 @@ _SHARED_KEYS = {"method", "device-id"}  # which those commands have too
 
 
 def add_config_option(parser: argparse._ActionsContainer) -> None:
-    parser.add_argument("--config", action=Once, type=Path, metavar="FILE", help="a TOML file whose keys are these flags")
+    parser.add_argument(
+        "--config", action=Once, type=Path, metavar="FILE", help="a TOML file whose keys are these flags"
+    )
 
 
 def with_config(arguments: argparse.Namespace, table: str | None = None, skip: int = 0) -> argparse.Namespace:

@@ -9,19 +9,20 @@ from pathlib import Path
 
 from edge_eyes.cli.options import Once, add_method_options, local_path, method_options, positive_float, positive_int
 from edge_eyes.cli.outputs import add_cluster_option
+from edge_eyes.errors import InputError
 from edge_eyes.files import muted_stderr
 from edge_eyes.methods.light import light_of
-from edge_eyes.service.outputs import cluster_underlay
-from edge_eyes.sinks.destination import Replacement, refuse_other_kind, refuse_to_overwrite
-from edge_eyes.updates.store import installed_bundle
-from edge_eyes.errors import InputError
 from edge_eyes.methods.registry import choose_bundle
 from edge_eyes.methods.signals import EYE_DISTANCE_MM, FIELD_OF_VIEW
+from edge_eyes.picture import WRITTEN_SUFFIXES
 from edge_eyes.results import Result
+from edge_eyes.service.outputs import cluster_underlay
 from edge_eyes.single_image import locate
+from edge_eyes.sinks.destination import Replacement, refuse_other_kind, refuse_to_overwrite
 from edge_eyes.sinks.formats import holds_results, line_format
 from edge_eyes.sinks.lines import Lines
 from edge_eyes.sources.images import picture_paths, read_picture
+from edge_eyes.updates.status import model_status
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +32,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--max-faces", type=positive_int, metavar="N", help="only the N largest (default: all)")
     group = parser.add_argument_group("outputs")
     group.add_argument("--format", choices=("jsonl", "csv"), help="default: jsonl, or csv for an --output *.csv")
-    group.add_argument("--output", action=Once, type=local_path, metavar="FILE", help="write the results here, not to stdout")
+    group.add_argument(
+        "--output", action=Once, type=local_path, metavar="FILE", help="write the results here, not to stdout"
+    )
     group.add_argument("--annotate", action=Once, type=local_path, metavar="DIR", help="write marked-up copies here")
     add_cluster_option(group)
     add_method_options(parser)
@@ -44,14 +47,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    form = line_format(arguments.format, arguments.output, image=True)
-    bundle = choose_bundle(arguments.method, arguments.model) if arguments.model else installed_bundle(arguments.method)
+    bundle = choose_bundle(arguments.method, arguments.model or model_status(arguments.method)["path"])
     options = method_options(arguments) | {"model": bundle}
     options |= {name: getattr(arguments, name) for name in ("max_faces", "field_of_view", "eye_distance_mm")}
     underlay = cluster_underlay(arguments.annotate_clusters, arguments.annotate, bundle.method, bundle)
     paths, failures = _list_pictures(arguments.inputs)
     copies = _annotation_paths(paths, arguments.annotate) if arguments.annotate and paths else {}
     refuse_to_overwrite(paths, [arguments.output, *dict.fromkeys(copies.values())])
+    form = line_format(arguments.format, arguments.output, image=True)
 
     with ExitStack() as stack:
         replacement = arguments.output and stack.enter_context(Replacement(arguments.output, holds_results))
@@ -93,7 +96,7 @@ def _list_pictures(inputs: Sequence[Path]) -> tuple[list[Path], int]:
 
 def _annotation_paths(paths: Sequence[Path], folder: Path) -> dict[Path, Path]:
     """Pictures from several folders keep those folders' names, since their own names may repeat."""
-    from edge_eyes.sinks.annotate import WRITABLE_SUFFIXES, is_marked_picture
+    from edge_eyes.sinks.annotate import is_marked_picture
 
     if folder.exists() and not folder.is_dir():
         raise InputError(f"--annotate {folder}: this is a file, and locate needs a folder")
@@ -102,7 +105,7 @@ def _annotation_paths(paths: Sequence[Path], folder: Path) -> dict[Path, Path]:
     copies = {path: folder / absolute[path].relative_to(top) for path in paths}
     taken = set(copies.values())
     for path, copy in copies.items():
-        if copy.suffix.lower() not in WRITABLE_SUFFIXES:
+        if copy.suffix.lower() not in WRITTEN_SUFFIXES:
             while copies[path] in taken:
                 copies[path] = Path(f"{copies[path]}.png")
     refuse_to_overwrite(paths, dict.fromkeys(copies.values()))

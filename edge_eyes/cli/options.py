@@ -13,7 +13,9 @@ SMALLEST = 1e-6
 class Once(argparse.Action):
     """For an option that names an input or an output, where a second would silently drop the first."""
 
-    def __call__(self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, value: Any, *_: Any, **__: Any) -> None:
+    def __call__(
+        self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, value: Any, *_: Any, **__: Any
+    ) -> None:
         given = vars(namespace).setdefault("given_once", set())
         if self.dest in given:
             advice = "; `edge-eyes analyse` takes many videos" if self.dest == "video" else ""

@@ -86,7 +86,9 @@ def add_tracker_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("tracking").add_argument
     add("--max-faces", type=positive_int, metavar="N", help="follow up to this many (default: 1)")
     add("--smoothing", type=_strength, metavar="S", help="0 is off, more is steadier and slower (default: 1)")
-    add("--field-of-view", type=_angle, metavar="DEG", help="across the unturned picture (default: the lens's, or 62.2)")
+    add(
+        "--field-of-view", type=_angle, metavar="DEG", help="across the unturned picture (default: the lens's, or 62.2)"
+    )
     add("--lens-distortion", type=_share, metavar="D", help="with --field-of-view: 0 is a pinhole, 0.5 a fisheye")
     add("--eye-distance-mm", type=positive_float, metavar="MM", help="the person's, for position_mm (default: 63)")
     add("--calibration", type=local_path, metavar="FILE", help="for screen and zone (default: the preview page's)")

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from edge_eyes.tracking.tracker import Tracker
 
 
-
 class Pipeline(NamedTuple):
     """What the sinks must know of the source and the tracker."""
 
@@ -107,7 +106,7 @@ def open_sinks(settings: OutputSettings, pipeline: Pipeline) -> Iterator[list[Si
         if preview is None:
             yield sinks
             return
-        if not source.live:
+        if source.kind == "file":
             from edge_eyes.sinks.pace import RealTime
 
             sinks.insert(0, RealTime())

@@ -7,9 +7,6 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
-
-
-from edge_eyes.addresses import name_location
 from edge_eyes.errors import InputError
 from edge_eyes.loop import open_source, track_frames
 from edge_eyes.results import Result
@@ -70,7 +67,6 @@ def watch(
     if updates and tracking.get("model") is not None:
         raise InputError("give either model or updates=True, which follows the installed model")
     view = View(rotate, size, mirror, camera is not None)
-    name = name_location(str(camera if camera is not None else "demo" if demo else os.fspath(video or "")))
 
     def results() -> Generator[Result | None, None, None]:
         # The model's trial ends first, since a blocked reader or driver may use up the time that a stop allows.
@@ -82,10 +78,12 @@ def watch(
             yield None
 
             colour = tracker.needs_colour or pictures or bool(outputs.get("annotate"))
-            capture = Capture(colour, fps, view.camera_size, wait_for_camera, controls or {}, tuning_file)
-            source = open_source(camera, video, capture._replace(raw=raw, source_fps=source_fps))
+            asked = colour, fps, view.camera_size, wait_for_camera, controls or {}, tuning_file, raw, source_fps
+            source = open_source(camera, video, Capture(*asked))
             ends.callback(lambda: source.stuck and shutdown.skip_python_exit())
             ends.enter_context(source)
+            # A distance set on the page corrects the lens that was assumed then, so another lens has another name.
+            name = source.name + ("" if tracker.lens.is_guess else f" at {tracker.field_of_view:g} degrees")
             if source.live or wants_preview(outputs):
                 from edge_eyes.tracking.setup import restore
 
@@ -100,7 +98,8 @@ def watch(
                     yield from loop
                     return
                 for result in loop:
-                    live_model.after_frame(tracker, result.faces)
+                    if result.camera == "ok":
+                        live_model.after_frame(tracker, result.faces)
                     yield result
 
     started = results()

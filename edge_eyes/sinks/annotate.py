@@ -1,15 +1,16 @@
 """Marked-up frames, as a video, a folder of pictures or one picture."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import cv2
 
 from edge_eyes.errors import DISK_FULL, InputError
-from edge_eyes.picture import Picture
+from edge_eyes.picture import WRITTEN_SUFFIXES, Picture
 from edge_eyes.results import Result
 from edge_eyes.sinks.backlog import Backlog, warn
 from edge_eyes.sinks.base import Sink
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from edge_eyes.sinks.recording import Recording
 
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".avi")
-WRITABLE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 BACKLOG_BYTES = 16 * 2**20
 # It follows the picture's own data, where every format allows it and any editor drops it.
 TRAILER = b"\nmarked up by edge-eyes\n"
@@ -34,15 +34,19 @@ def open_annotation(path: Path, *, live: bool, fps: float, underlay: Underlay | 
     A live source writes beside what is there. A job replaces an earlier job's output once it has succeeded.
     """
     suffix = "" if path.is_dir() else path.suffix.lower()
-    if suffix and suffix not in (*VIDEO_SUFFIXES, *WRITABLE_SUFFIXES):
+    if suffix and suffix not in (*VIDEO_SUFFIXES, *WRITTEN_SUFFIXES):
         raise InputError(f"--annotate {path}: name a video (.mp4, .mkv, .avi), a picture (.jpg, .png) or a folder")
     _make_folder(path.parent if suffix else path, live)
     with ExitStack() as stack:
         sink: Sink
-        if suffix in WRITABLE_SUFFIXES:
+        if suffix in WRITTEN_SUFFIXES:
             if live:
-                path = _announced(path, free_name(path, is_marked_picture))
-            sink = _LastFrame(stack.enter_context(Replacement(path, is_marked_picture)).draft, underlay)
+                sink = _LastFrame(
+                    partial(replace_picture, _announced(path, free_name(path, is_marked_picture))), underlay
+                )
+            else:
+                draft = stack.enter_context(Replacement(path, is_marked_picture)).draft
+                sink = _LastFrame(partial(save_picture, draft), underlay)
         elif suffix:
             from edge_eyes.sinks.recording import is_recording
 
@@ -93,8 +97,8 @@ def is_marked_picture(path: Path) -> bool:
 
 
 class _LastFrame:
-    def __init__(self, path: Path, underlay: Underlay | None) -> None:
-        self._path = path
+    def __init__(self, save: Callable[[Picture], None], underlay: Underlay | None) -> None:
+        self._save = save
         self._underlay = underlay
         self._last: tuple[Result, Picture | None] | None = None
 
@@ -103,7 +107,7 @@ class _LastFrame:
 
     def close(self) -> None:
         if self._last is not None:
-            save_picture(self._path, _canvas(*self._last, self._underlay))
+            self._save(_canvas(*self._last, self._underlay))
 
 
 class _Frames:

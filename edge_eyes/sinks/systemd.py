@@ -16,7 +16,9 @@ _INTERVAL = 1.0  # seconds between signs of life
 class Notifier:
     """A sink, so that a loop that stops also stops feeding the watchdog. See sd_notify(3)."""
 
-    def __init__(self, address: str, camera_problem: Callable[[], str], slowest_fps: float, problems: Callable[[], list[str]]) -> None:
+    def __init__(
+        self, address: str, camera_problem: Callable[[], str], slowest_fps: float, problems: Callable[[], list[str]]
+    ) -> None:
         self._address = "\0" + address[1:] if address.startswith("@") else address
         self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
         self._camera_problem = camera_problem

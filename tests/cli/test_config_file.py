@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from edge_eyes import InputError, watch
-from edge_eyes.service.settings import Settings
 from edge_eyes.cli import run_options
 from edge_eyes.cli.config import read_config
 from edge_eyes.cli.model import add_update_options
+from edge_eyes.service.settings import Settings
 
 STORED = Path(__file__).parent / "stored"
 SHIPPED = Path(__file__).parents[2] / "deploy/config.toml"
@@ -101,14 +101,32 @@ def test_a_config_of_release_1_0_0_means_what_it_did(settle, tmp_path):
     parser = argparse.ArgumentParser()
     add_update_options(parser)
     update = read_config(tmp_path / "config.toml", parser, "update")
-    assert json.loads(json.dumps({name: getattr(settings, name) for name in released["run"]}, default=str)) == released["run"]
+    assert (
+        json.loads(json.dumps({name: getattr(settings, name) for name in released["run"]}, default=str))
+        == released["run"]
+    )
     assert json.loads(json.dumps(update, default=str)) == released["update"]
-    assert run_options.watch_keywords(settings).keys() <= {*inspect.signature(watch).parameters, *Settings.__optional_keys__}
+    assert run_options.watch_keywords(settings).keys() <= {
+        *inspect.signature(watch).parameters,
+        *Settings.__optional_keys__,
+    }
 
 
 VALUES = [
     *("0", "-1", "1", "0.5", "1e308", "1e-320", "inf", "nan", "9" * 30, "9" * 400, "0x" + "f" * 5000, "true", "false"),
-    *("''", "' '", "'²'", "'٣'", "'1_0'", '"\\u0000"', '"\\u001b[2J"', "'9x9'", f"'{'9' * 5000}x1'", "1979-05-27", "07:32:00"),
+    *(
+        "''",
+        "' '",
+        "'²'",
+        "'٣'",
+        "'1_0'",
+        '"\\u0000"',
+        '"\\u001b[2J"',
+        "'9x9'",
+        f"'{'9' * 5000}x1'",
+        "1979-05-27",
+        "07:32:00",
+    ),
     *("[]", "[1, 2]", "[[1]]", "{}", "{a = 1}", "{a = {b = [nan]}}", "['a=1', 5]", f"'a={'[' * 5000}'"),
     *("'rtsp://admin:S3CRET@camera/1'", "' rtsp:/admin:S3CRET@camera'", "'http://camera/?pwd=S3CRET'"),
 ]
@@ -123,7 +141,9 @@ def test_any_value_under_any_key_is_taken_or_refused_in_a_short_line_without_its
         damaged = bytearray((STORED / "config-1.0.0.toml").read_bytes())
         for _ in range(chance.randint(1, 3)):
             place = chance.randrange(len(damaged))
-            damaged[place : place + chance.randrange(4)] = chance.choice([b"", b"[", b'"', b"\n", b".", chance.randbytes(1)])
+            damaged[place : place + chance.randrange(4)] = chance.choice(
+                [b"", b"[", b'"', b"\n", b".", chance.randbytes(1)]
+            )
         contents.append(damaged)
     taken = 0
     for content in contents:

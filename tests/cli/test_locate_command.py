@@ -137,7 +137,7 @@ def test_results_are_replaced_only_by_a_job_that_succeeds(locate, tmp_path, name
     assert locate("photos", "photos", "--output", name)[0] == 0
     earlier = (tmp_path / name).read_text()
     assert locate("nosuch/", "--output", name)[0] == 1 and not list(tmp_path.glob("*partial*"))
-    assert locate("nosuch/", "photos", "--output", name)[0] == 1
+    assert locate("photos", "nosuch/", "--output", name)[0] == 1
     assert (tmp_path / name).read_text() == earlier
     assert locate("photos", "--output", name)[0] == 0
     assert (tmp_path / name).read_text() == (tmp_path / name.replace(".", ".partial.")).read_text() != earlier

@@ -1,9 +1,9 @@
 import argparse
 import fcntl
 import inspect
-import re
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -13,8 +13,8 @@ import pytest
 from output_samples import eventually
 
 from edge_eyes import Tracker, watch
-from edge_eyes.cli.run_options import add_tracker_options
 from edge_eyes.cli import main
+from edge_eyes.cli.run_options import add_tracker_options
 
 RUN = [sys.executable, "-m", "edge_eyes", "run"]
 
@@ -126,7 +126,16 @@ def test_a_bad_video_gets_one_line(tmp_path):
     assert process.returncode == 1 and b"bad.mp4: not a video" in line
 
 
-@pytest.mark.parametrize("words", [[], ["--demo", "--camera", "0"], ["--demo", "--size", "big"], ["--video", "a.mp4", "--video", "b.mp4"], ["--demo", "--output", "a.csv", "--output", "b.csv"]])
+@pytest.mark.parametrize(
+    "words",
+    [
+        [],
+        ["--demo", "--camera", "0"],
+        ["--demo", "--size", "big"],
+        ["--video", "a.mp4", "--video", "b.mp4"],
+        ["--demo", "--output", "a.csv", "--output", "b.csv"],
+    ],
+)
 def test_wrong_usage_exits_with_2(words):
     with pytest.raises(SystemExit, match="2"):
         main(["run", *words])

@@ -8,12 +8,13 @@ import av
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
 from output_samples import eventually, sample_face, sample_result
+from PIL import Image
 
 from edge_eyes.errors import InputError
+from edge_eyes.picture import WRITTEN_SUFFIXES
 from edge_eyes.results import Eye, Face
-from edge_eyes.sinks.annotate import WRITABLE_SUFFIXES, open_annotation
+from edge_eyes.sinks.annotate import open_annotation
 from edge_eyes.sinks.drawing import GAZE, draw
 from edge_eyes.sources.demo import demo_frame
 
@@ -96,7 +97,9 @@ def test_the_state_is_in_the_label_and_a_pil_image_is_taken():
 
 def test_a_recording_stops_short_of_filling_the_disk_and_says_so(tmp_path, monkeypatch, caplog):
     room = iter([10**6] * 3)
-    monkeypatch.setattr(os, "statvfs", lambda _: SimpleNamespace(f_bavail=next(room, 99), f_frsize=4096, f_blocks=10**7))
+    monkeypatch.setattr(
+        os, "statvfs", lambda _: SimpleNamespace(f_bavail=next(room, 99), f_frsize=4096, f_blocks=10**7)
+    )
     with open_annotation(tmp_path / "live.mp4", live=True, fps=30) as sink:
         for frame in range(10):
             sink.write(sample_result(frame), BLACK)
@@ -112,7 +115,9 @@ def test_a_jobs_failed_write_is_an_error_however_late_it_comes(tmp_path, name):
         annotate(tmp_path / name, [BLACK] * 2)
 
 
-@pytest.mark.parametrize("name", ["a.mp4", "a.mov", "a.mkv", "a.avi", "frames", *(f"a{end}" for end in WRITABLE_SUFFIXES)])
+@pytest.mark.parametrize(
+    "name", ["a.mp4", "a.mov", "a.mkv", "a.avi", "frames", *(f"a{end}" for end in WRITTEN_SUFFIXES)]
+)
 def test_a_job_replaces_its_own_earlier_output_only_once_it_has_succeeded(tmp_path, name):
     annotate(tmp_path / name, [BLACK] * 3)
     earlier = contents(tmp_path)
@@ -123,7 +128,7 @@ def test_a_job_replaces_its_own_earlier_output_only_once_it_has_succeeded(tmp_pa
     with pytest.raises(InputError, match="cut short"):
         annotate(tmp_path / name, failing([BLACK]))
     assert contents(tmp_path).items() > later.items()
-    if name.endswith(WRITABLE_SUFFIXES):
+    if name.endswith(WRITTEN_SUFFIXES):
         assert np.asarray(Image.open(tmp_path / name)).shape == cv2.imread(str(tmp_path / name)).shape == (240, 320, 3)
 
 
@@ -147,6 +152,13 @@ def test_a_restart_keeps_earlier_recordings(tmp_path, name, added):
     numbers = ("", "-2") if name == "frames" else (2, 3)
     assert contents(tmp_path).items() > first.items()
     assert contents(tmp_path).keys() - first.keys() == {added.format(number) for number in numbers}
+
+
+def test_the_last_frame_of_a_live_source_is_saved_however_that_ends(tmp_path):
+    annotate(tmp_path / "last.png", [BLACK], live=True)
+    with pytest.raises(InputError):
+        annotate(tmp_path / "last.png", failing([demo_frame(0)]), live=True)
+    assert contents(tmp_path).keys() == {"last.png"} and cv2.imread(str(tmp_path / "last.png")).mean() > 50
 
 
 KILLED = """
@@ -191,7 +203,12 @@ def test_finished_and_killed_videos_play_in_a_browser_in_their_own_colours(tmp_p
     (tmp_path / "player.html").write_text(PLAYER)
     options = webdriver.ChromeOptions()
     options.binary_location = program("chromium")
-    for flag in ("--headless", "--no-sandbox", "--allow-file-access-from-files", "--host-resolver-rules=MAP * ~NOTFOUND"):
+    for flag in (
+        "--headless",
+        "--no-sandbox",
+        "--allow-file-access-from-files",
+        "--host-resolver-rules=MAP * ~NOTFOUND",
+    ):
         options.add_argument(flag)
     with webdriver.Chrome(options, webdriver.ChromeService(program("chromedriver"))) as browser:
         browser.get((tmp_path / "player.html").as_uri())

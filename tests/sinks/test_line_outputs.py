@@ -19,7 +19,6 @@ from edge_eyes.sinks.formats import line_format
 from edge_eyes.sinks.lines import BACKLOG_RESULTS, Lines, LiveLines
 from edge_eyes.sinks.status import StatusLine, describe
 
-
 JSON, CSV = line_format("jsonl"), line_format("csv")
 
 

@@ -5,8 +5,8 @@ from contextlib import closing
 import pytest
 from output_samples import sample_result, sample_sinks
 
-from edge_eyes.service.outputs import host_and_port
 from edge_eyes.errors import InputError
+from edge_eyes.service.outputs import host_and_port
 from edge_eyes.sinks.opentrack import OpenTrack
 
 

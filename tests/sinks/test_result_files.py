@@ -21,7 +21,7 @@ from edge_eyes.sinks.formats import line_format
 from edge_eyes.sinks.lines import LiveLines
 
 STORED = Path(__file__).parent / "stored"
-LOGROTATE = Path(__file__).parents[2] / "deploy/edge-eyes.logrotate"
+LOGROTATE = Path(__file__).parents[2] / "deploy/logrotate.conf"
 CSV = line_format("csv")
 
 
@@ -57,7 +57,9 @@ def test_a_job_replaces_the_results_of_release_1_0_0_and_keeps_links_and_permiss
     assert len(list(tmp_path.iterdir())) == 2
 
 
-@pytest.mark.parametrize("content", [b"name,age\n", b'{"frame": 1}\n', CSV.header[:-1] + b",my_notes\n", b"\xff\xd8\xff"])
+@pytest.mark.parametrize(
+    "content", [b"name,age\n", b'{"frame": 1}\n', CSV.header[:-1] + b",my_notes\n", b"\xff\xd8\xff"]
+)
 def test_another_kind_of_file_is_neither_replaced_nor_added_to(tmp_path, content):
     (tmp_path / "a.csv").write_bytes(content)
     with pytest.raises(InputError, match="not such a file"):
@@ -81,9 +83,12 @@ def test_logrotate_loses_no_line_and_every_file_has_its_header(tmp_path, program
     (tmp_path / "rules").write_text(shipped.replace("su edge-eyes edge-eyes", owner))
     with closing(LiveLines(tmp_path / "eyes.csv", CSV)) as sink:
         send(sink, 0, 1)
-        subprocess.run([program("logrotate"), "--force", "--state", tmp_path / "status", tmp_path / "rules"], check=True)
+        subprocess.run(
+            [program("logrotate"), "--force", "--state", tmp_path / "status", tmp_path / "rules"], check=True
+        )
         send(sink, 2, 3)
-    assert (frames_in(tmp_path / "eyes.csv.1"), frames_in(tmp_path / "eyes.csv")) == ([0, 1], [2, 3])
+    (rotated,) = tmp_path.glob("eyes.csv?*")
+    assert (frames_in(rotated), frames_in(tmp_path / "eyes.csv")) == ([0, 1], [2, 3])
 
 
 def test_it_stops_short_of_filling_the_disk_says_so_and_goes_on_when_there_is_room(tmp_path, monkeypatch):

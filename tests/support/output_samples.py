@@ -19,13 +19,43 @@ def sample_eye(x, y, closed=False):
 def sample_face(id=1, *, closed=False, seconds=0.0):
     right, left = (sample_eye(*pupil, closed) for pupil in demo_pupils(seconds))
     box = (right.x - 30, right.y - 40, 110.0, 130.0)
-    return Face(id, 0.99, box, right, left, 10.0, -5.0, 3.0, (20.0, -30.0, 600.0), 12.0, 0.04, 15.0, -4.0, False, 0.1, "attentive", (0.25, 0.75), "desk")
+    return Face(
+        id,
+        0.99,
+        box,
+        right,
+        left,
+        10.0,
+        -5.0,
+        3.0,
+        (20.0, -30.0, 600.0),
+        12.0,
+        0.04,
+        15.0,
+        -4.0,
+        False,
+        0.1,
+        "attentive",
+        (0.25, 0.75),
+        "desk",
+    )
 
 
 def sample_result(frame=0, faces=None, events=(), camera="ok"):
     if faces is None:
         faces = [sample_face()] if camera == "ok" else []
-    return Result(frame, frame / 30, 320, 240, "1.0.0", faces, list(events), camera, 1.8e9 + frame / 30, "ok" if camera == "ok" else None)
+    return Result(
+        frame,
+        frame / 30,
+        320,
+        240,
+        "1.0.0",
+        faces,
+        list(events),
+        camera,
+        1.8e9 + frame / 30,
+        "ok" if camera == "ok" else None,
+    )
 
 
 def output_arguments(*words, **others):
