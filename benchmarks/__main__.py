@@ -5,92 +5,97 @@ import logging
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks import accuracy, degraded, papers, processes, speed, steadiness, tracking
-from benchmarks.report import MISSED, Table, rewrite_docs
+from benchmarks.accuracy import blinks, gaze, groups, papers, pupils, real_life, steadiness, tracking
+from benchmarks.peers import Peers
+from benchmarks.report import Table, rewrite_docs
 from benchmarks.setting import Setting
 from edge_eyes.errors import EdgeEyesError
-from edge_eyes.measure.machine import describe_machine
 from edge_eyes.models.bundle import builtin_path
 from edge_eyes_lab.mediapipe_env import add_environment_option
 
 ROOT = Path(__file__).resolve().parents[1]
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "edge-eyes", "benchmarks")
 
-
-def measure_machine(setting: Setting) -> Iterator[Table]:
-    machine = describe_machine()
-    versions = ", ".join(f"{name} {version}" for name, version in machine["versions"].items())
-    rows = [
-        ["CPU", f"{machine['board'] or machine['cpu']}, one core, governor {machine['governor'] or 'not reported'}"],
-        ["ours", f"{versions}, XNNPACK {'active' if machine['xnnpack'] else 'NOT active'}"],
-        ["model", setting.bundle.version],
-        ["peers", setting.peers.versions],
-    ]
-    yield Table("machine", ["measured with", ""], rows)
-
-
-SECTIONS = {
-    "machine": measure_machine,
-    "speed": speed.measure_speed,
-    "processes": processes.measure_processes,
-    "method-speed": papers.measure_method_speed,
-    "accuracy": accuracy.measure_accuracy,
-    "degraded": degraded.measure_degraded,
-    "groups": accuracy.measure_groups,
-    "signals": accuracy.measure_signals,
-    "methods": papers.measure_methods,
-    "tracking": tracking.measure_tracking,
-    "steadiness": steadiness.measure_steadiness,
-    "memory": steadiness.measure_memory,
+Section = Callable[[Setting], Iterator[Table]]
+GROUPS: dict[str, dict[str, Section]] = {
+    "model": {
+        "pupils": pupils.measure_pupils,
+        "gaze": gaze.measure_gaze,
+        "looking-down": gaze.measure_looking_down,
+        "blinks": blinks.measure_blinks,
+        "real-life": real_life.measure_real_life,
+        "false-reports": real_life.measure_false_reports,
+        "degraded": pupils.measure_degraded,
+        "groups": groups.measure_groups,
+        "steadiness": steadiness.measure_steadiness,
+    },
+    "untimed": {
+        "tracking": tracking.measure_tracking,
+        "methods": papers.measure_methods,
+    },
+    "timed": {},
 }
+SECTIONS = {name: section for group in GROUPS.values() for name, section in group.items()}
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Measure edge-eyes beside its peers.")
-    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"of {', '.join(SECTIONS)} (default: all)")
-    parser.add_argument(
-        "--shared", type=Path, default=ROOT.parent / "shared", metavar="DIR", help="holds data/ and peers/"
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks",
+        description="Measure edge-eyes beside its peers, and rewrite the tables in the docs.",
+        epilog="\n".join(f"{name}: {' '.join(group)}" for name, group in GROUPS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument(
-        "--cache", type=Path, default=ROOT / "build" / "benchmarks", metavar="DIR", help="for data and peers' answers"
-    )
-    parser.add_argument(
-        "--model", type=Path, metavar="DIR", help="a cascade bundle to measure; the docs are left alone"
-    )
-    parser.add_argument("--no-docs", action="store_true", help="only print the tables")
-    parser.add_argument("--check", action="store_true", help="exit with 1 if a goal is missed")
+    add = parser.add_argument
+    add("sections", nargs="*", metavar="SECTION", help="sections or whole groups, as listed below (default: all)")
+    add("--shared", type=Path, default=ROOT.parent / "shared", metavar="DIR", help="holds data/, peers/ and heads/")
+    add("--cache", type=Path, default=CACHE, metavar="DIR", help="for unpacked data and the peers' answers")
+    add("--model", type=Path, metavar="BUNDLE", help="a cascade's folder to measure; the docs are left alone")
+    add("--no-peers", action="store_true", help="measure edge-eyes alone; the docs are left alone")
+    add("--quick", action="store_true", help="skip Tracker on stills, time few frames; the docs are left alone")
+    add("--no-docs", action="store_true", help="only print the tables")
     add_environment_option(parser)
-    arguments = parser.parse_args()
-    if unknown := set(arguments.sections) - set(SECTIONS):
-        parser.error(f"no section {', '.join(sorted(unknown))}: choose from {', '.join(SECTIONS)}")
-    if not (arguments.shared / "data").is_dir():
-        parser.error(f"{arguments.shared} has no data folder: give --shared")
+    parser.set_defaults(mediapipe_env=os.environ.get("EDGE_EYES_MEDIAPIPE_ENV"))
+    arguments = parser.parse_intermixed_args()
+    if unknown := set(arguments.sections) - {*GROUPS, *SECTIONS}:
+        parser.error(f"no section {', '.join(sorted(unknown))}: choose from {', '.join([*GROUPS, *SECTIONS])}")
     return arguments
 
 
-def main() -> int:
+def run_section(name: str, setting: Setting, pages: list[Path]) -> None:
+    """Print its tables, and write them into the pages if they are complete."""
+    began, tables = time.monotonic(), []
+    setting.lacking.clear()
+    if name in GROUPS["timed"]:
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    with setting.if_possible():
+        for table in SECTIONS[name](setting):
+            if table.rows:
+                print(f"{table}\n", flush=True)
+                tables.append(table)
+    for reason in dict.fromkeys(setting.lacking):
+        logging.warning("%s: %s", name, reason)
+    for table in [] if setting.lacking else tables:
+        rewrite_docs(pages, table)
+    logging.info("%s took %.0f s\n", name, time.monotonic() - began)
+
+
+def main() -> None:
     arguments = parse_arguments()
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    if sys.platform == "linux":
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    setting = Setting(arguments.shared, arguments.cache, arguments.mediapipe_env, arguments.model)
-    missed = 0
-    for name in arguments.sections or SECTIONS:
-        began = time.monotonic()
-        for table in SECTIONS[name](setting):
-            print(f"{table}\n", flush=True)
-            missed += str(table).count(MISSED)
-            if not (arguments.no_docs or arguments.model):
-                rewrite_docs([*(ROOT / "docs").glob("*.md"), builtin_path("cascade") / "README.md"], table)
-        logging.info("%s took %.0f s\n", name, time.monotonic() - began)
-    print(f"goals missed: {missed}")
-    return int(arguments.check and missed > 0)
+    arguments.cache.mkdir(parents=True, exist_ok=True)
+    peers = Peers(arguments.mediapipe_env, arguments.shared / "peers", arguments.cache, not arguments.no_peers)
+    setting = Setting(arguments.shared, arguments.cache, peers, arguments.model, arguments.quick)
+    writes = not (arguments.no_docs or arguments.model or arguments.no_peers or arguments.quick)
+    pages = [*(ROOT / "docs").glob("*.md"), builtin_path("cascade") / "README.md"] if writes else []
+    for name in dict.fromkeys(name for word in arguments.sections or GROUPS for name in GROUPS.get(word, [word])):
+        run_section(name, setting, pages)
 
 
 if __name__ == "__main__":
     try:
-        sys.exit(main())
+        main()
     except (EdgeEyesError, OSError) as error:
         sys.exit(f"benchmarks: {error}")

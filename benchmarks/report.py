@@ -1,6 +1,5 @@
-"""A section's tables, the goals that they are held to, and their places in the docs."""
+"""A section's tables, and their places in the docs."""
 
-import operator
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -10,10 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_eyes.measure.scoring import percent_within
-from edge_eyes.measure.tables import format_table
-
-MISSED = "MISSED"
-COMPARISONS = {"at least": operator.ge, "at most": operator.le, "above": operator.gt, "under": operator.lt}
+from edge_eyes.measure.tables import figure, format_table
 
 
 class Table(NamedTuple):
@@ -25,21 +21,34 @@ class Table(NamedTuple):
         return format_table(self.header, self.rows)
 
 
-def goal(value: float, comparison: str, limit: float, unit: str = "") -> str:
-    return verdict(f"{comparison} {limit:g}{unit}", COMPARISONS[comparison](value, limit))
+def figures(values: Iterable[float | None], pattern: str = ".1f") -> str:
+    """Several figures for one cell."""
+    texts = [figure(value, pattern) for value in values]
+    return "-" if set(texts) == {"-"} else " / ".join(texts)
 
 
-def verdict(wanted: str, met: bool) -> str:
-    return f"{wanted}: {'met' if met else MISSED}"
+def shares(errors: NDArray[np.float64] | None, thresholds: Sequence[float] = (0.025, 0.05, 0.10)) -> str:
+    return "-" if errors is None else figures(percent_within(errors, thresholds))
 
 
-def shares(errors: NDArray[np.float64], thresholds: Sequence[float] = (0.025, 0.05, 0.10)) -> str:
-    return " / ".join(f"{share:.1f}" for share in percent_within(errors, thresholds))
+def beside(ours: float, theirs: float | None, pattern: str = ",.0f") -> list[str]:
+    """Our cost, the peer's, and how many times ours goes into it."""
+    return [figure(ours, pattern), figure(theirs, pattern), f"{theirs / ours:.1f}x" if theirs else "-"]
 
 
 def rewrite_docs(pages: Iterable[Path], table: Table) -> None:
-    place = re.compile(rf"(?<=<!-- {table.name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
     for page in pages:
-        text, found = place.subn(lambda _: f"{table}\n", page.read_text(encoding="utf-8"))
+        text, found = _place(table.name).subn(lambda _: f"{table}\n", page.read_text(encoding="utf-8"))
         if found:
             page.write_text(text, encoding="utf-8")
+
+
+def read_table(page: Path, name: str) -> dict[str, dict[str, str]]:
+    """The cells of a table in the docs, by the first cell of their row and then by their column's title."""
+    found = _place(name).search(page.read_text(encoding="utf-8"))
+    lines = [[cell.strip() for cell in line.split("|")[1:-1]] for line in (found[0] if found else "").splitlines()]
+    return {cells[0]: dict(zip(lines[0], cells, strict=True)) for cells in lines[2:]}
+
+
+def _place(name: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_eyes.errors import InputError
+from edge_eyes.picture import PICTURE_SUFFIXES
 
 PUPIL_COLUMNS = ("right_x", "right_y", "left_x", "left_y")
 # A set with one of these needs no pupils.
@@ -26,7 +27,6 @@ _NUMERIC_COLUMN = re.compile(
 _TRUTH_VALUES = {"true": 1.0, "false": 0.0}
 _COUNTS = {"closed": (0, 1), "yawn": (0, 1), "shut_eyes": (0, 1, 2)}
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
-_PICTURE_SUFFIXES = {".pgm", ".ppm", ".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff"}
 _PUPILS_IN_MARKUP = {68: [31, 36], 20: [0, 1]}  # FG-NET's, and its markup of BioID
 
 
@@ -173,7 +173,7 @@ def _check_pupils(labels: Labels, path: Path, lines: list[int]) -> None:
 
 def _read_markups(markups: list[Path], files: list[Path]) -> Labels:
     # FG-NET keeps points/001a02.pts for images/001A02.JPG, so a picture beside its markup only has first claim.
-    pictures = [file for file in files if file.suffix.lower() in _PICTURE_SUFFIXES]
+    pictures = [file for file in files if file.suffix.lower() in PICTURE_SUFFIXES]
     anywhere = {file.stem.lower(): file for file in pictures}
     beside = {(file.parent, file.stem.lower()): file for file in pictures}
     images = []

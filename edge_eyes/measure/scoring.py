@@ -1,4 +1,4 @@
-"""The field's error measure: the worse pupil's miss, as a share of the true eye distance."""
+"""Sums up errors: the shares within the field's thresholds, and the angle between two gazes."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,28 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from edge_eyes.methods.pupil_error import NO_PUPILS, eye_distance, eye_errors, pupils_of  # noqa: F401
 from edge_eyes.results import Face, Point
 
 THRESHOLDS = (0.025, 0.05, 0.10, 0.25)
 THRESHOLD_TITLES = ("% within 0.025", "% within 0.05", "% within 0.10", "% within 0.25")
-NO_PUPILS = ((np.nan, np.nan), (np.nan, np.nan))
-
-
-def pupils_of(face: Face | None) -> tuple[Point, Point]:
-    if face is None:
-        return NO_PUPILS
-    return (face.right_eye.x, face.right_eye.y), (face.left_eye.x, face.left_eye.y)
-
-
-def eye_distance(pupils: ArrayLike) -> NDArray[np.float64]:
-    """pupils (..., 2, 2) -> (...)"""
-    return np.asarray(np.linalg.norm(np.diff(np.asarray(pupils, np.float64), axis=-2)[..., 0, :], axis=-1))
-
-
-def eye_errors(found: ArrayLike, truth: ArrayLike) -> NDArray[np.float64]:
-    """Both are (..., right and left, x and y). A missed face is NaN, and its error is infinite."""
-    errors = np.linalg.norm(np.subtract(found, truth), axis=-1).max(axis=-1) / eye_distance(truth)
-    return np.where(np.isnan(errors), np.inf, errors)
 
 
 def gaze_of(face: Face | None) -> Point:

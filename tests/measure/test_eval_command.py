@@ -8,7 +8,7 @@ from edge_eyes import Eye, Face, locate
 from edge_eyes.cli import main
 from edge_eyes.measure.evaluation import Answers, score
 from edge_eyes.measure.labels import read_labels
-from edge_eyes.measure.scoring import eye_errors, pupils_of
+from edge_eyes.methods.pupil_error import eye_errors, pupils_of
 from edge_eyes.sources.demo import demo_frame
 
 SHIFTS = [0.01, 0.04, 0.08, 0.2]

@@ -10,7 +10,7 @@ import edge_eyes
 from edge_eyes.measure.evaluation import collect_answers, score
 from edge_eyes.measure.labels import PUPIL_COLUMNS, read_labels
 from edge_eyes.measure.scenes import clip_shots, thinned
-from edge_eyes.measure.scoring import eye_distance, eye_errors, pupils_of
+from edge_eyes.methods.pupil_error import eye_distance, eye_errors, pupils_of
 from edge_eyes.sources.images import read_picture
 
 

@@ -1,4 +1,4 @@
-"""BioID made harder: small, dim, rolled, as under infrared, and with an eye covered."""
+"""The pupils in still pictures, end to end, beside the peers; and BioID made harder."""
 
 from collections.abc import Callable, Iterator
 from typing import cast
@@ -7,14 +7,32 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.report import Table, goal, shares
-from benchmarks.setting import Setting, grey, resized, warped
+from benchmarks.report import Table, shares
+from benchmarks.setting import Setting, errors, grey, resized, warped
 from edge_eyes.measure.scenes import with_noise
-from edge_eyes.measure.scoring import eye_distance, eye_errors, percent, percent_within
+from edge_eyes.measure.scoring import percent
+from edge_eyes.measure.tables import figure
+from edge_eyes.methods.pupil_error import eye_distance
 from edge_eyes.picture import Picture
+
+PEERS = {"mediapipe-image": "MediaPipe", "yunet": "YuNet", "viola-jones": "Viola-Jones"}
+SHOWINGS_ON_ITS_SIDE = 15  # a tracker searches for such faces in only some frames
 
 Pupils = NDArray[np.float64]
 Change = Callable[[Picture, Pupils, np.random.Generator], tuple[Picture, Pupils]]
+
+
+def measure_pupils(setting: Setting) -> Iterator[Table]:
+    rows = []
+    for name in ("bioid", "fgnet", "scut", "london"):
+        with setting.if_possible():
+            labels, pictures = setting.dataset(name)
+            sides = [setting.largest_faces(pictures), *(setting.peer_faces(pictures, peer) for peer in PEERS)]
+            rows.append([f"`{name}`", *(shares(errors(faces, labels.pupils())) for faces in sides)])
+            if name == "bioid" and not setting.quick:
+                tracked = errors(setting.tracked_faces(pictures), labels.pupils())
+                rows.append(["`bioid`, through a `Tracker`", shares(tracked), *["-"] * len(PEERS)])
+    yield Table("pupils", ["% within 0.025 / 0.05 / 0.10", "edge-eyes", *PEERS.values()], rows)
 
 
 def half_size(picture: Picture, pupils: Pupils, _: np.random.Generator) -> tuple[Picture, Pupils]:
@@ -31,19 +49,27 @@ def rolled(picture: Picture, pupils: Pupils, random: np.random.Generator) -> tup
     return warped(picture, matrix, (width, height)), pupils @ matrix[:, :2].T + matrix[:, 2]
 
 
+def on_its_side(picture: Picture, pupils: Pupils, random: np.random.Generator) -> tuple[Picture, Pupils]:
+    (height, width), (x, y) = picture.shape, pupils.T
+    if random.integers(2):
+        return np.rot90(picture).copy(), np.stack([y, width - 1 - x], axis=1)
+    return np.rot90(picture, -1).copy(), np.stack([height - 1 - y, x], axis=1)
+
+
 def bright_pupils(picture: Picture, pupils: Pupils, _: np.random.Generator) -> tuple[Picture, Pupils]:
-    radius, painted = 0.04 * eye_distance(pupils), picture.astype(np.float32)
-    rows, columns = np.ogrid[: picture.shape[0], : picture.shape[1]]
-    for x, y in pupils:
-        painted += (230 - painted) * np.clip(radius + 0.5 - np.hypot(columns - x, rows - y), 0, 1)
+    radius, painted = 0.04 * float(eye_distance(pupils)), picture.astype(np.float32)
+    rows, columns = (np.arange(side, dtype=np.float32) for side in picture.shape)
+    for x, y in pupils.tolist():
+        painted += (230 - painted) * np.clip(radius + 0.5 - np.hypot(columns - x, rows[:, None] - y), 0, 1)
     return cast(Picture, painted.astype(np.uint8)), pupils
 
 
 CHANGES: dict[str, Change] = {
     "half size": half_size,
     "a quarter as bright, with noise of sigma 4": dimmed,
-    "rolled by 30 degrees, either way": rolled,
     "bright pupils painted in": bright_pupils,
+    "rolled by 30 degrees, either way": rolled,
+    "rolled by 90 degrees, either way": on_its_side,
 }
 
 
@@ -54,11 +80,12 @@ def measure_degraded(setting: Setting) -> Iterator[Table]:
         random = np.random.default_rng(0)
         changed = [change(picture, pupils, random) for picture, pupils in zip(greys, labels.pupils(), strict=True)]
         pictures, truth = [picture for picture, _ in changed], np.array([pupils for _, pupils in changed])
-        ours = setting.errors(pictures, truth)
-        theirs = eye_errors(setting.peers.pupils("mediapipe-image", pictures), truth)
-        gap = percent_within(theirs, [0.10])[0] - percent_within(ours, [0.10])[0]
-        rows.append([name, shares(ours), shares(theirs), goal(gap, "at most", 2, " behind at 0.10")])
-    yield Table("degraded", ["BioID, % within 0.025 / 0.05 / 0.10", "edge-eyes", "MediaPipe", "goal"], rows)
+        sides = setting.largest_faces(pictures), setting.peer_faces(pictures)
+        rows.append([name, *(shares(errors(faces, truth)) for faces in sides)])
+        if change is on_its_side:
+            tracked = errors(setting.tracked_faces(pictures[::5], SHOWINGS_ON_ITS_SIDE), truth[::5])
+            rows.append([f"the same through a `Tracker`, after {SHOWINGS_ON_ITS_SIDE} frames", shares(tracked), "-"])
+    yield Table("degraded", ["BioID, % within 0.025 / 0.05 / 0.10", "edge-eyes", "MediaPipe"], rows)
     yield _covered(setting, greys[::5], labels.pupils()[::5])
 
 
@@ -73,7 +100,7 @@ def _covered(setting: Setting, pictures: list[Picture], truth: NDArray[np.float6
         [
             name,
             f"{np.median([eye.confidence or 0 for eye in eyes]):.2f}",
-            f"{percent([eye.closed is None for eye in eyes]):.1f}",
+            figure(percent([eye.closed is None for eye in eyes])),
         ]
         for name, eyes in (("covered", [f.right_eye for f in faces]), ("in sight", [f.left_eye for f in faces]))
     ]

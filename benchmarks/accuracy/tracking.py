@@ -5,13 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from benchmarks.report import Table, goal
+from benchmarks.report import Table
 from benchmarks.setting import SINGLE_FACE_CLIPS, Setting, grey, resized
 from edge_eyes.measure.bench import Update, time_updates
 from edge_eyes.measure.runs import PAPER_FPS
 from edge_eyes.measure.scenes import Shot, at_usual_rate, thinned, with_noise
-from edge_eyes.measure.scoring import eye_distance, eye_errors, percent, pupils_of
+from edge_eyes.measure.scoring import percent
 from edge_eyes.measure.tables import figure
+from edge_eyes.methods.pupil_error import eye_distance, eye_errors, pupils_of
 from edge_eyes.results import Box
 from edge_eyes.sources.base import QVGA
 
@@ -30,19 +31,15 @@ def measure_tracking(setting: Setting) -> Iterator[Table]:
         rows.append([f"`{name}`", len(hits), figure(percent(hits)), figure(percent(slow_hits)), len(ids)])
         every += hits
         sparse += slow_hits
-    fast, slow = percent(every) or 0, percent(sparse) or 0
-    rows.append(["all", len(every), figure(fast), figure(slow), "-"])
-    rows.append(["goal", "-", goal(fast, "at least", 98), goal(slow, "at least", 95), "-"])
+    rows.append(["all", len(every), figure(percent(every)), figure(percent(sparse)), "-"])
     yield Table("clips", ["clip", "reference faces", "% within 0.25", "the same at 5 fps", "ids given"], rows)
     swaps, phantoms, delays = _swaps(updates[CROWD]), _phantom_frames(setting, clips), _finding_delays(setting)
     cases = [
-        (f"ids that pass to another person in `{CROWD}`", swaps, 0),
-        (f"frames that still show a face after a cut to none, worst of {len(phantoms)} cuts", max(phantoms), 1),
-        (f"frames until a face that appears and sits still is reported, worst of {len(delays)}", max(delays), 3),
+        (f"ids that pass to another person in `{CROWD}`", swaps),
+        (f"frames that still show a face after a cut to none, worst of {len(phantoms)} cuts", max(phantoms)),
+        (f"frames until a face that appears and sits still is reported, worst of {len(delays)}", max(delays)),
     ]
-    yield Table(
-        "tracks", ["case", "edge-eyes", "goal"], [[case, n, goal(n, "at most", most)] for case, n, most in cases]
-    )
+    yield Table("tracks", ["case", "edge-eyes"], cases)
 
 
 def _coverage(setting: Setting, name: str, shots: list[Shot], given: list[Shot]) -> tuple[list[Update], list[bool]]:

@@ -1,0 +1,1 @@
+"""What is right and wrong in the answers. Nothing here is timed, so a busy machine does no harm."""

@@ -1,0 +1,96 @@
+"""Blinks against the marked ones, and sleep: a clip held on a frame with the eyes shut."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.peers import BLINK_SCORE
+from benchmarks.report import Table
+from benchmarks.setting import Faces, Setting
+from edge_eyes.measure.labels import read_table
+from edge_eyes.measure.scenes import Shot, clip_shots, with_noise
+from edge_eyes.measure.tables import figure
+from edge_eyes.results import Event
+from edge_eyes.sources.base import USUAL_FPS
+
+SLACK = 0.07  # seconds by which a blink may miss a marked one
+HELD_FOR, HELD_NOISE = 3.0, 2.0
+PEER_LONGEST_BLINK, PEER_ASLEEP_AFTER = 0.5, 1.5  # MediaPipe has no events: its closures are timed as ours are
+
+Span = tuple[float, float]
+
+
+class Outcome(NamedTuple):
+    marked: int
+    reported: int
+    matched: int
+    asleep: bool
+
+
+def measure_blinks(setting: Setting) -> Iterator[Table]:
+    ours, theirs = [], []
+    for name, marks in _marks(setting).items():
+        clip = list(clip_shots(setting.folder("blinks") / name))
+        spans, sleep = [mark[:2] for mark in marks], _asleep(clip, max(mark[2] for mark in marks))
+        blinks = [(e.time - (e.duration or 0), e.time) for e in _events(setting, clip) if e.kind == "blink"]
+        ours.append(_outcome(spans, blinks, any(event.kind == "eyes_shut" for event in _events(setting, sleep))))
+        if faces := setting.optional(setting.peers.faces_in_runs, "mediapipe-video", [clip, sleep]):
+            blinks = [span for span in _closures(clip, faces[: len(clip)]) if span[1] - span[0] <= PEER_LONGEST_BLINK]
+            asleep = any(end - start >= PEER_ASLEEP_AFTER for start, end in _closures(sleep, faces[len(clip) :]))
+            theirs.append(_outcome(spans, blinks, asleep))
+    titles = [
+        f"% of the {sum(outcome.marked for outcome in ours)} marked blinks reported",
+        "% of the reported blinks that are marked",
+        f"% of the {len(ours)} sleeps reported",
+    ]
+    rows = list(zip(titles, _cells(ours), _cells(theirs), strict=True))
+    yield Table("blinks", ["`blinks`", "edge-eyes", "MediaPipe"], rows)
+
+
+def _marks(setting: Setting) -> dict[str, list[tuple[float, float, float]]]:
+    cells, marks = read_table(setting.folder("blinks") / "labels.csv", key="clip")[0], defaultdict(list)
+    for clip, start, end, shut_at in zip(*(cells[name] for name in ("clip", "start", "end", "shut_at")), strict=True):
+        marks[clip].append((float(start), float(end), float(shut_at or 0)))  # a half blink has none
+    return marks
+
+
+def _asleep(clip: list[Shot], shut_at: float) -> list[Shot]:
+    last, random = int(np.argmin([abs(shot.time - shut_at) for shot in clip])), np.random.default_rng(0)
+    picture, time = clip[last]
+    frames = range(1, round(HELD_FOR * USUAL_FPS) + 1)
+    return clip[: last + 1] + [Shot(with_noise(picture, random, HELD_NOISE), time + n / USUAL_FPS) for n in frames]
+
+
+def _events(setting: Setting, shots: list[Shot]) -> Iterator[Event]:
+    tracker = setting.tracker()
+    for picture, time in shots:
+        tracker.update(picture, time)
+        yield from tracker.events
+
+
+def _closures(shots: list[Shot], faces: Faces) -> Iterator[Span]:
+    """By the mean of the two eyes' scores."""
+    openness = [((face.right_eye.openness or 0) + (face.left_eye.openness or 0)) / 2 if face else 1 for face in faces]
+    shut = [1 - share > BLINK_SCORE for share in openness]
+    for is_shut, run in itertools.groupby(zip(shut, shots, strict=True), key=lambda pair: pair[0]):
+        times = [shot.time for _, shot in run]
+        if is_shut:
+            yield times[0], times[-1]
+
+
+def _outcome(marks: Sequence[Span], blinks: Sequence[Span], asleep: bool) -> Outcome:
+    """A mark is matched by one blink at most, and a blink matches one mark."""
+    unmatched = list(marks)
+    for start, end in blinks:
+        if overlapping := [mark for mark in unmatched if start <= mark[1] + SLACK and mark[0] - SLACK <= end]:
+            unmatched.remove(overlapping[0])
+    return Outcome(len(marks), len(blinks), len(marks) - len(unmatched), asleep)
+
+
+def _cells(outcomes: list[Outcome]) -> list[str]:
+    marked, reported, matched, asleep = np.sum([(0, 0, 0, 0), *outcomes], axis=0)
+    fractions = (matched, marked), (matched, reported), (asleep, len(outcomes))
+    return [figure(100 * part / whole if whole else None) for part, whole in fractions]

@@ -1,0 +1,1 @@
+"""What the answers cost: CPU time, instructions, multiply-adds and memory."""
