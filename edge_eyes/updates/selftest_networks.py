@@ -34,7 +34,7 @@ def _finder_error(bundle: Bundle, seconds: float) -> float:
     """From the best proposal to the point between the eyes, in eye distances."""
     pixels, (right, left) = with_channels(demo_frame(seconds)), demo_pupils(seconds)
     finder = Locator(bundle, "builtin").finder
-    levels = finder.propose(pixels, finder.plan(*pixels.shape[:2], SMALLEST_EYE_DISTANCE))
+    levels = finder.propose(pixels, finder.plan(pixels.shape[0], pixels.shape[1], SMALLEST_EYE_DISTANCE))
     best = max((proposal for _, proposals in levels for proposal in proposals), default=None)
     between = (right[0] + left[0]) / 2, (right[1] + left[1]) / 2
     return math.dist(best[1][:2], between) / math.dist(right, left) if best else math.inf

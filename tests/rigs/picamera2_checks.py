@@ -124,6 +124,14 @@ def names_a_busy_camera():
     raise AssertionError("the camera opened twice")
 
 
+def runs_the_example_of_a_loop_of_ones_own():
+    with tempfile.TemporaryDirectory() as folder:
+        example = Path("examples/own_picamera2_loop.py").absolute()
+        said = run("env", "-C", folder, sys.executable, example, "60").stdout
+        assert "face_found" in said and any(Path(folder).glob("face_found-*.jpg")), said
+    return said.splitlines()[0]
+
+
 sys.exit(
     report(
         reports_the_replayed_eyes,
@@ -135,5 +143,6 @@ sys.exit(
         reopens_without_leaks,
         names_a_busy_camera,
         shares_pyav_with_picamera2,
+        runs_the_example_of_a_loop_of_ones_own,
     )
 )
