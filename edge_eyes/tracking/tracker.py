@@ -91,7 +91,7 @@ class Tracker:
         self._roster = Roster(self._clock, settings)
         self._size, self._has_boxes = (1, 1), False
         self._usual_shape: tuple[int, ...] = ()  # of frames that need no checks or conversion
-        self._optics_lock, self._distance_scale = threading.RLock(), 1.0
+        self._optics_lock, self._lens, self._distance_scale = threading.Lock(), Lens(), 1.0
         lens = Lens() if field_of_view is None else Lens(field_of_view, is_guess=False)
         self.lens = lens._replace(distortion=lens_distortion)
         self.calibration = calibration

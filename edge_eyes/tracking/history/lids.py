@@ -93,10 +93,13 @@ def judge_lids(lids: Record, face: Record, optics: Record, speed: float, time: f
     judge_eye(face, face.right, face.left, optics, open_gap, stays if right.closed else shuts, right)
     judge_eye(face, face.left, face.right, optics, open_gap, stays if left.closed else shuts, left)
     is_too_small, lids.open_gap, lids.shut = _is_too_small(lids, face.size, elapsed), open_gap, math.inf
+    # Blur and few pixels make open eyes look half shut. Neither undoes a closure, for a sleeper may be jolted.
+    doubted_from = math.inf
+    if not (lids.closure.is_on or is_falling):
+        doubted_from = CLEARLY_OPEN if is_blurred else 0.0 if face.size < SMALL_FACE else math.inf
     lids.closed = True
     for eye in (right, left):
-        # Blur makes open eyes look half shut. It does not undo a closure, for a sleeper may be jolted.
-        is_smeared = is_blurred and not lids.closure.is_on and CLEARLY_OPEN < eye.shut < BEYOND_DOUBT
+        is_smeared = doubted_from < eye.shut < BEYOND_DOUBT
         eye.judged = eye.in_sight and not is_too_small
         if eye.judged:
             lids.shut, lids.closed = min(lids.shut, eye.shut), lids.closed and eye.closed and not is_smeared
