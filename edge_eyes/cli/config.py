@@ -87,7 +87,7 @@ def load_config(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: a number in it is far too large, or its lists are nested too deeply") from None
     version = content.pop("config-version", FORMAT)
     if version != FORMAT:
-        stated = version if isinstance(version, int) and abs(version) < sys.maxsize else "no version number"
+        stated = version if isinstance(version, int) and abs(version) < sys.maxsize else "not a plain whole number"
         raise InputError(f"{path}: config-version is {stated}, and this release reads {FORMAT}")
     return content
 

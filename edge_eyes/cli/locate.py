@@ -48,7 +48,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     bundle = choose_bundle(arguments.method, arguments.model or model_status(arguments.method)["path"])
-    options = method_options(arguments) | {"model": bundle}
+    options = method_options(arguments)
+    options["model"] = bundle
     options |= {name: getattr(arguments, name) for name in ("max_faces", "field_of_view", "eye_distance_mm")}
     underlay = cluster_underlay(arguments.annotate_clusters, arguments.annotate, bundle.method, bundle)
     paths, failures = _list_pictures(arguments.inputs)
@@ -58,7 +59,7 @@ def main(arguments: argparse.Namespace) -> int:
 
     with ExitStack() as stack:
         replacement = arguments.output and stack.enter_context(Replacement(arguments.output, holds_results))
-        lines = stack.enter_context(closing(Lines(replacement and replacement.draft, form)))
+        lines = stack.enter_context(closing(Lines(replacement.draft if replacement else None, form)))
         for index, path in enumerate(paths):
             try:
                 with muted_stderr():  # libtiff prints its complaints itself, beside the one line that we report

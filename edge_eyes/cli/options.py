@@ -13,15 +13,13 @@ SMALLEST = 1e-6
 class Once(argparse.Action):
     """For an option that names an input or an output, where a second would silently drop the first."""
 
-    def __call__(
-        self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, value: Any, *_: Any, **__: Any
-    ) -> None:
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
         given = vars(namespace).setdefault("given_once", set())
         if self.dest in given:
             advice = "; `edge-eyes analyse` takes many videos" if self.dest == "video" else ""
             raise argparse.ArgumentError(self, f"give it only once{advice}")
         given.add(self.dest)
-        setattr(namespace, self.dest, value)
+        setattr(namespace, self.dest, values)
 
 
 def local_path(text: str) -> Path:

@@ -12,7 +12,9 @@ from edge_eyes.service.shutdown import Stop
 def serve(**keywords: Any) -> None:
     """Run `watch(**keywords)` until its source ends. A signal ends the process, with status 0 if that is live."""
     video = keywords.get("video") or ""
-    with Stop(is_job=os.path.isfile(video.removeprefix("file://"))) as stop:  # noqa: PTH113 (Path.is_file may raise)
+    is_file = os.path.isfile(video.removeprefix("file://"))  # noqa: PTH113 (Path.is_file may raise)
+    is_pipe = video == "-" and not keywords.get("wait_for_camera")
+    with Stop(is_job=is_file or is_pipe) as stop:  # until the first result tells
         calm_libraries()
         gc.disable()  # imports make no garbage, but many objects for the collector to walk
         try:

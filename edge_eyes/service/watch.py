@@ -80,7 +80,7 @@ def watch(
             colour = tracker.needs_colour or pictures or bool(outputs.get("annotate"))
             asked = colour, fps, view.camera_size, wait_for_camera, controls or {}, tuning_file, raw, source_fps
             source = open_source(camera, video, Capture(*asked))
-            ends.callback(lambda: source.stuck and shutdown.skip_python_exit())
+            ends.callback(lambda: shutdown.skip_python_exit() if source.stuck else None)
             ends.enter_context(source)
             # A distance set on the page corrects the lens that was assumed then, so another lens has another name.
             name = source.name + ("" if tracker.lens.is_guess else f" at {tracker.field_of_view:g} degrees")

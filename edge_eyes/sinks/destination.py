@@ -46,7 +46,7 @@ def is_stream(path: Path) -> bool:
 def free_name(path: Path, is_usable: Callable[[Path], bool] = lambda _: False) -> Path:
     """The first of `path`, NAME-2.EXT, NAME-3.EXT, ... that is new, empty or usable."""
     names = itertools.chain([path], (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2)))
-    return next(name for name in names if not name.exists() or (name.is_file() and _is_free(name, is_usable)))
+    return next(name for name in names if not name.is_dir() and (not has_content(name) or is_usable(name)))
 
 
 def check_room(folder: Path | int) -> None:
@@ -88,10 +88,6 @@ class Replacement:
         elif replaces:
             sync(self.draft)
             self.draft.replace(self._path)
-
-
-def _is_free(path: Path, is_usable: Callable[[Path], bool]) -> bool:
-    return not has_content(path) or is_usable(path)
 
 
 def _identity(path: Path) -> object:

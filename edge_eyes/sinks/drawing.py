@@ -18,11 +18,11 @@ OPEN: Colour = (128, 255, 64)
 SHUT: Colour = (32, 176, 255)
 UNSURE: Colour = (190, 190, 190)
 FRAME: Colour = (255, 200, 64)
-GAZE: Colour = (64, 240, 255)
+GAZE: Colour = (220, 70, 255)
 ALARM: Colour = (96, 96, 255)
 TEXT: Colour = (255, 255, 255)
 INK: Colour = (32, 24, 20)
-_STATE_COLOURS = {"looking_away": GAZE, "drowsy": SHUT, "asleep": ALARM, "eyes_hidden": UNSURE}
+_STATE_COLOURS = {"looking_away": FRAME, "drowsy": SHUT, "asleep": ALARM, "eyes_hidden": UNSURE}
 # In distances between the eyes:
 GAZE_LENGTH = 2.0  # of an arrow that points across the picture
 NOSE_DROP = 0.55
@@ -73,8 +73,7 @@ def no_camera(width: int, height: int) -> Picture:
 
 
 def _draw_eye(canvas: Picture, eye: Eye, radius: float, stroke: int) -> None:
-    unsure = eye.confidence is not None and eye.confidence < 0.5
-    colour = SHUT if eye.closed else UNSURE if unsure else OPEN
+    colour = SHUT if eye.closed else UNSURE if _is_unsure(eye) else OPEN
     if eye.closed and eye.inner and eye.outer:
         _line(canvas, eye.inner, eye.outer, colour, stroke)
         return
@@ -85,7 +84,7 @@ def _draw_eye(canvas: Picture, eye: Eye, radius: float, stroke: int) -> None:
 
 def _draw_gaze(canvas: Picture, face: Face, eye: Eye, size: float, stroke: int) -> None:
     """The line of sight as the camera sees it, so a look into the lens leaves no arrow."""
-    if face.gaze_yaw is not None and face.gaze_pitch is not None and eye.closed is False:
+    if face.gaze_yaw is not None and face.gaze_pitch is not None and not (eye.closed or _is_unsure(eye)):
         across, down = _direction(face.gaze_yaw, face.gaze_pitch)
         tip = eye.x + GAZE_LENGTH * size * across, eye.y + GAZE_LENGTH * size * down
         cv2.arrowedLine(canvas, _fixed(eye[:2]), _fixed(tip), GAZE, stroke, cv2.LINE_AA, _SHIFT, 0.2)
@@ -104,6 +103,10 @@ def _draw_pose(canvas: Picture, face: Face, size: float, stroke: int) -> None:
     for corner, following in zip(base, base[1:] + base[:1], strict=True):
         for end in (following, tip):
             _line(canvas, (corner.real, corner.imag), (end.real, end.imag), FRAME, max(1, stroke // 2))
+
+
+def _is_unsure(eye: Eye) -> bool:
+    return eye.confidence is not None and eye.confidence < 0.5
 
 
 def _direction(yaw: float, pitch: float) -> Point:

@@ -47,8 +47,10 @@ class LineFormat(NamedTuple):
 def line_format(name: str | None, path: Path | None = None, *, image: bool = False) -> LineFormat:
     """The format called "jsonl" or "csv", else the one that the path's ending means, else JSON lines.
 
-    Raises InputError for an ending that promises something else.
+    Raises InputError for a folder, and for an ending that promises something else.
     """
+    if path and path.is_dir():
+        raise InputError(f"--output {path}: this is a folder; name a .csv or a .jsonl file")
     suffix = path.suffix.lower() if path and path.suffix[1:2].isalpha() and not is_stream(path) else ""
     is_named = name in ("jsonl", "csv")
     if suffix in _FOREIGN_SUFFIXES or not (is_named or suffix in ("", ".csv", *_JSON_SUFFIXES)):
@@ -74,14 +76,36 @@ def to_json(value: object) -> bytes:
 
 
 def json_line(result: Result, image: Path | None = None) -> bytes:
-    record = result if image is None else {"image": _path_text(image), **_named(result)}
-    return orjson.dumps(record, _named, _LINE_OPTIONS)
+    """`result.to_dict()` as a line. It is spelt out since, with a live frame's cold caches, that saves a third."""
+    frame, time, width, height, model, faces, events, camera, unix_time, light, _ = result
+    named_faces = []
+    for face in faces:
+        (
+            number, confidence, box, right, left, yaw, pitch, roll, position_mm, blink_rate, perclos,
+            gaze_yaw, gaze_pitch, looking_at_camera, mouth_open, state, screen, zone,
+        ) = face  # fmt: skip
+        eyes = []
+        for x, y, openness, closed, sureness, inner, outer, gaze in (right, left):
+            eyes.append({
+                "x": x, "y": y, "openness": openness, "closed": closed, "confidence": sureness,
+                "inner": inner, "outer": outer, "gaze": gaze,
+            })  # fmt: skip
+        named_faces.append({
+            "id": number, "confidence": confidence, "box": box, "right_eye": eyes[0], "left_eye": eyes[1],
+            "yaw": yaw, "pitch": pitch, "roll": roll, "position_mm": position_mm,
+            "blink_rate": blink_rate, "perclos": perclos, "gaze_yaw": gaze_yaw, "gaze_pitch": gaze_pitch,
+            "looking_at_camera": looking_at_camera, "mouth_open": mouth_open,
+            "state": state, "screen": screen, "zone": zone,
+        })  # fmt: skip
+    record = {
+        "frame": frame, "time": time, "width": width, "height": height, "model": model, "faces": named_faces,
+        "events": events, "camera": camera, "unix_time": unix_time, "light": light,
+    }  # fmt: skip
+    return orjson.dumps(record if image is None else {"image": _path_text(image), **record}, _named, _LINE_OPTIONS)
 
 
 def _named(record: Any) -> dict[str, Any]:
-    named = dict(zip(record._fields, record))  # noqa: B905 (a keyword doubles the cost of this call)
-    named.pop("picture", None)
-    return named
+    return {name: value for name, value in zip(record._fields, record, strict=True) if name != "picture"}
 
 
 def csv_header(*, image: bool = False) -> bytes:

@@ -2,6 +2,10 @@ import os
 import signal
 import subprocess
 import sys
+import threading
+from contextlib import ExitStack
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import av
@@ -85,7 +89,7 @@ def test_gaze_and_pose_point_where_they_should(yaw, pitch, offset):
         rows, columns = np.nonzero((draw(BLACK, [face]) != draw(BLACK, [plain])).any(axis=2))
         shift = np.array([columns.mean(), rows.mean()]) - start
         assert shift @ offset > length and abs(shift @ offset[::-1]) < 1
-    shut = gaze._replace(right_eye=Eye(140, 100, closed=True), left_eye=Eye(180, 100, closed=None))
+    shut = gaze._replace(right_eye=Eye(140, 100, closed=True), left_eye=Eye(180, 100, confidence=0.1))
     assert (np.abs(draw(BLACK, [shut]).astype(int) - GAZE).sum(axis=2) > 60).all()
 
 
@@ -195,25 +199,17 @@ const play = name => new Promise(done => {
 </script>"""
 
 
-def test_finished_and_killed_videos_play_in_a_browser_in_their_own_colours(tmp_path, program):
-    from selenium import webdriver
-
+def test_finished_and_killed_videos_play_in_a_browser_in_their_own_colours(tmp_path, chromium):
     record_and_kill(tmp_path / "killed.mp4", True)
     annotate(tmp_path / "finished.mp4", [np.full((240, 320, 3), (40, 90, 200), np.uint8)] * 90)
     (tmp_path / "player.html").write_text(PLAYER)
-    options = webdriver.ChromeOptions()
-    options.binary_location = program("chromium")
-    for flag in (
-        "--headless",
-        "--no-sandbox",
-        "--allow-file-access-from-files",
-        "--host-resolver-rules=MAP * ~NOTFOUND",
-    ):
-        options.add_argument(flag)
-    with webdriver.Chrome(options, webdriver.ChromeService(program("chromedriver"))) as browser:
-        browser.get((tmp_path / "player.html").as_uri())
+    files = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), files) as server, ExitStack() as stack:
+        threading.Thread(target=server.serve_forever).start()
+        stack.callback(server.shutdown)
+        chromium.get(f"http://127.0.0.1:{server.server_port}/player.html")
         for name in ("killed.mp4", "finished.mp4"):
-            seconds, *colour = browser.execute_async_script("play(arguments[0]).then(arguments[1])", name)
+            seconds, *colour = chromium.execute_async_script("play(arguments[0]).then(arguments[1])", name)
             assert 2.4 < seconds < 3.1 and colour == pytest.approx([200, 90, 40, 255], abs=5)
 
 

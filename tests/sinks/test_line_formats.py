@@ -96,7 +96,7 @@ def test_the_columns_of_release_1_0_0_keep_their_places():
     assert list(CSV_COLUMNS[: len(released)]) == released
 
 
-@pytest.mark.parametrize("name", ["x.tsv", "x.csv.gz", "x.parquet", "x.XLSX", "photo.jpg", "x.avro"])
+@pytest.mark.parametrize("name", ["x.tsv", "x.csv.gz", "x.parquet", "x.XLSX", "photo.jpg", "x.avro", "."])
 def test_an_ending_that_promises_another_format_is_refused(name):
     with pytest.raises(InputError, match=r"name a \.csv or a \.jsonl"):
         line_format(None, Path(name))

@@ -24,8 +24,8 @@ def test_run_feeds_every_output_at_once_and_stops_cleanly(mosquitto, tmp_path):
             try:
                 assert len(poses.recv(100)) == 48
                 token = token_file().read_text().strip()
-                with urllib.request.urlopen(f"http://127.0.0.1:{port}/frame?token={token}", timeout=30) as response:
-                    assert len(json.load(response)["result"]["faces"]) == 1
+                with urllib.request.urlopen(f"http://127.0.0.1:{port}/results?token={token}", timeout=30) as response:
+                    assert len(json.loads(response.readline())["faces"]) == 1
                 eventually(lambda: heard.texts("hall/health"))
             finally:
                 run.terminate()
