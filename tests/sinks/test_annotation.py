@@ -12,6 +12,7 @@ import av
 import cv2
 import numpy as np
 import pytest
+from browser_rig import chromium  # noqa: F401 (a fixture)
 from output_samples import eventually, sample_face, sample_result
 from PIL import Image
 
@@ -199,7 +200,7 @@ const play = name => new Promise(done => {
 </script>"""
 
 
-def test_finished_and_killed_videos_play_in_a_browser_in_their_own_colours(tmp_path, chromium):
+def test_finished_and_killed_videos_play_in_a_browser_in_their_own_colours(tmp_path, chromium):  # noqa: F811
     record_and_kill(tmp_path / "killed.mp4", True)
     annotate(tmp_path / "finished.mp4", [np.full((240, 320, 3), (40, 90, 200), np.uint8)] * 90)
     (tmp_path / "player.html").write_text(PLAYER)
