@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urlsplit
@@ -160,11 +161,15 @@ def _mqtt(settings: OutputSettings, pipeline: Pipeline, problems: Callable[[], l
 
 
 def _preview(settings: OutputSettings, pipeline: Pipeline) -> "Preview":
+    from edge_eyes.single_image import locate
     from edge_eyes.sinks.preview.start import open_preview
 
     address = LOOPBACK if settings["preview"] is True else str(settings["preview"])
     host, port = host_and_port("--preview", address, PREVIEW_PORT)
-    return open_preview(host, port, pipeline.tracker, pipeline.source, camera=pipeline.camera, rotate=pipeline.rotate)
+    search = partial(locate, max_faces=1, method=pipeline.tracker.method)
+    return open_preview(
+        host, port, pipeline.tracker, pipeline.source, camera=pipeline.camera, locate=search, rotate=pipeline.rotate
+    )
 
 
 def _path(name: PathLike | None) -> Path | None:

@@ -221,6 +221,12 @@ def test_a_bad_url_is_refused_without_being_repeated(url):
     assert "s3cr" not in str(caught.value)
 
 
+def test_a_password_given_in_place_of_its_file_is_not_repeated():
+    with pytest.raises(InputError, match="No such file") as caught:
+        Broker.from_url("mqtt://pi@127.0.0.1", password_file=Path("s3cr"))
+    assert "s3cr" not in str(caught.value)
+
+
 def test_a_broker_is_named_by_scheme_host_and_port():
     assert str(Broker.from_url(" mqtt://u:s3cr@[::1]/password=s3cr")) == "MQTT broker mqtt://[::1]:1883"
 

@@ -99,9 +99,13 @@ def stand_in_tracker(**changes):
     )
 
 
-def open_test_preview(tracker=None, port=0, **options):
+def open_test_preview(tracker=None, port=0, locate=lambda picture: [], **options):
     source = SimpleNamespace(problem="", fps=None, own_fps=30.0)
-    return closing(Preview("127.0.0.1", port, TOKEN, tracker or stand_in_tracker(), source, camera="test", **options))
+    return closing(
+        Preview(
+            "127.0.0.1", port, TOKEN, tracker or stand_in_tracker(), source, camera="test", locate=locate, **options
+        )
+    )
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from edge_eyes.addresses import name_address, split_address
-from edge_eyes.errors import InputError
+from edge_eyes.errors import InputError, os_reason
 
 DEFAULT_PREFIX = "edge-eyes"
 PASSWORD_VARIABLE = "EDGE_EYES_MQTT_PASSWORD"
@@ -35,7 +35,7 @@ class Broker:
         key: Path | None = None,
         password_file: Path | None = None,
     ) -> "Broker":
-        """The password is the file's, else the URL's, else the environment's. Raises InputError or OSError."""
+        """The password is the file's, else the URL's, else the environment's. Raises InputError."""
         misspelt = InputError(
             "--mqtt is mqtt[s]://[USER@]HOST[:PORT][/PREFIX], with any of @ : / ? # in a name or password %-encoded"
         )
@@ -88,6 +88,8 @@ def _read_password(path: Path, username: str | None) -> str:
         return path.read_text(encoding="utf-8-sig").strip("\n")
     except UnicodeError:
         raise InputError(f"{path}: save the password as UTF-8") from None
+    except OSError as error:  # without the name, which may be the password itself
+        raise InputError(f"--mqtt-password-file takes a file that holds the password: {os_reason(error)}") from None
 
 
 def _tls_context(ca: Path | None, cert: Path | None, key: Path | None) -> ssl.SSLContext:

@@ -22,7 +22,7 @@ from edge_eyes.sinks.formats import json_line, to_json
 from edge_eyes.sinks.preview.controls import Controls, Tracker
 from edge_eyes.sinks.preview.feed import Feed
 from edge_eyes.sinks.preview.report import Source, report
-from edge_eyes.sinks.preview.verdict import Judge
+from edge_eyes.sinks.preview.verdict import Judge, Locate
 
 MAX_CONNECTIONS = 32
 PATIENCE_SECONDS = 10.0  # with a client that neither sends nor reads
@@ -49,9 +49,18 @@ class Preview:
     """The sink. `start.open_preview` explains the arguments."""
 
     def __init__(
-        self, host: str, port: int, token: str, tracker: Tracker, source: Source, *, camera: str, rotate: int = 0
+        self,
+        host: str,
+        port: int,
+        token: str,
+        tracker: Tracker,
+        source: Source,
+        *,
+        camera: str,
+        locate: Locate,
+        rotate: int = 0,
     ) -> None:
-        self._feed, self._judge = Feed(), Judge(tracker.method, rotate)
+        self._feed, self._judge = Feed(), Judge(locate, rotate)
         self._source, self._method = source, tracker.method
         self._controls = Controls(self._feed, tracker, camera)
         self._closed = False

@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Literal, NamedTuple
 
@@ -19,6 +19,8 @@ UPSIDE_DOWN_ROLL = 135.0
 GLARE, SHADOW = 200, 60  # grey levels
 BACKLIT_SHARE = 0.2  # of the picture
 TURN_SECONDS = 2.0  # between looks at the turned picture
+
+Locate = Callable[[Picture], list[Face]]
 
 
 class Verdict(NamedTuple):
@@ -54,8 +56,8 @@ def no_camera(problem: str) -> Verdict:
 class Judge:
     """Judges recent frames. Pages' threads share it; `rotate` is the turn that the pictures have already had."""
 
-    def __init__(self, method: str, rotate: int) -> None:
-        self._method = method
+    def __init__(self, locate: Locate, rotate: int) -> None:
+        self._locate = locate
         turn = (rotate + 180) % 360
         remedy = f"run with --rotate {turn}" if turn else "leave out --rotate"
         self._upside_down = Verdict("Upside down", "poor", f"The camera seems upside down. Turn it over, or {remedy}.")
@@ -109,9 +111,7 @@ class Judge:
             return self._found_turned
 
     def _finds_face_turned(self, picture: Picture) -> bool:
-        from edge_eyes.single_image import locate
-
-        faces = locate(picture[::-1, ::-1], max_faces=1, method=self._method)
+        faces = self._locate(picture[::-1, ::-1])
         return any(abs(face.roll or 0) < 180 - UPSIDE_DOWN_ROLL and not _is_hidden(face.right_eye) for face in faces)
 
 
