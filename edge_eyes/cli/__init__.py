@@ -8,6 +8,7 @@ from edge_eyes.cli.dispatch import dispatch
 COMMANDS = {
     "run": "follow pupils from a camera, a video or the demo",
     "locate": "find the pupils in pictures",
+    "analyse": "tables, events and a timeline for each of many videos",
     "eval": "score a labelled set of pictures",
     "bench": "measure speed and memory",
     "doctor": "check cameras, packages, model and config",

@@ -19,7 +19,7 @@ QVGA = (320, 240)
 USUAL_FPS = 30.0
 TICK = 1.0  # seconds between reports that a source is still lost
 FROZEN_WITH_FACE, FROZEN_WITHOUT_FACE = 5.0, 60.0  # seconds of one picture, after which a live source is lost
-_FREEZE_CHECK_INTERVAL = 0.25  # seconds
+_FREEZE_CHECK_INTERVAL = 0.5  # seconds
 
 
 class Capture(NamedTuple):

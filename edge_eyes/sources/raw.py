@@ -5,6 +5,7 @@ A piped frame costs one wait and one read, into a buffer whose Y plane is the pi
 
 import contextlib
 import fcntl
+import io
 import logging
 import os
 import select
@@ -36,15 +37,15 @@ class RawFrames:
         self.name, self.fps = name, capture.source_fps
         self._width, self._height = check_view_size(size)
         self._colour = capture.colour
-        self._descriptor = os.dup(descriptor)
+        self._file = io.FileIO(os.dup(descriptor))
         self._strides = sorted({self._width + -self._width % alignment for alignment in ROW_ALIGNMENTS})
         self._buffer = np.empty(self._frame_bytes(self._strides[-1]), np.uint8)
         self._count = self._spare_bytes = 0
         self._readable = select.poll()
-        self._readable.register(self._descriptor, select.POLLIN)
+        self._readable.register(self._file, select.POLLIN)
         with contextlib.suppress(OSError):  # it is no pipe, or the user's share of pipe memory is used up
             # The usual 64 KB hold less than a frame, so writer and reader would wake each other several times for one.
-            fcntl.fcntl(self._descriptor, fcntl.F_SETPIPE_SZ, min(2 * self._buffer.size, _LARGEST_PIPE))
+            fcntl.fcntl(self._file, fcntl.F_SETPIPE_SZ, min(2 * self._buffer.size, _LARGEST_PIPE))
 
     def frames(self) -> Iterator[tuple[Picture | None, float | None]]:
         """The Y plane of each frame, valid until the next is asked for; None after each tick of silence."""
@@ -56,20 +57,20 @@ class RawFrames:
             return
         stride = self._stride = self._find_stride(self._buffer[:least])
         frame, picture = whole[: self._frame_bytes(stride)], self._rows(0, self._height, stride)[:, : self._width]
-        size, buffers = len(frame), [frame]
+        size = len(frame)
         # rpicam-vid holds the last bytes of a frame back until the next, and a grey picture need not wait for them.
         enough = size if self._colour else stride * self._height
-        descriptor, wait, fps, read, tick_ms = self._descriptor, self._readable.poll, self.fps, os.readv, TICK * 1000
+        wait, read, fps, tick_ms = self._readable.poll, self._file.readinto, self.fps, round(TICK * 1000)
         while True:
             if have < enough and (have := (yield from self._fill(frame, have, enough))) < enough:
                 break
-            yield picture, round(self._count / fps * 1e9) / 1e9 if fps else None
+            yield picture, self._count / fps if fps else None
             self._count += 1
             if have < size and (have := (yield from self._fill(frame, have, size))) < size:
                 break
             while not wait(tick_ms):
                 yield None, None
-            have = read(descriptor, buffers)
+            have = read(frame) or 0
         self._spare_bytes = have
 
     def picture(self, frame: Picture) -> Picture:
@@ -83,14 +84,14 @@ class RawFrames:
             raise InputError(f"{self.name} is empty")
 
     def close(self) -> None:
-        os.close(self._descriptor)
+        self._file.close()
 
     def _fill(self, frame: memoryview, have: int, wanted: int) -> _Waiting:
         """Read on until `frame` has `wanted` bytes or the input ends. Returns how many it has."""
         while have < wanted:
             if not self._readable.poll(TICK * 1000):
                 yield None, None
-            elif count := os.readv(self._descriptor, [frame[have:]]):
+            elif count := self._file.readinto(frame[have:]):
                 have += count
             else:
                 break

@@ -1,6 +1,5 @@
 """Turns, crops, scales and mirrors what any source gives."""
 
-import math
 from typing import cast
 
 import numpy as np
@@ -40,11 +39,6 @@ class View:
             blend = cv2.INTER_AREA if kept_width > self.camera_size[0] else cv2.INTER_LINEAR
             picture = cast(Picture, cv2.resize(kept, self.camera_size, interpolation=blend))
         return np.rot90(picture, -self._turns) if self._turns else picture
-
-    def field_of_view(self, degrees: float, source_size: Size) -> float:
-        """The horizontal field of view after `shape`, from that of the source's own pictures."""
-        across = self._turned(self._kept(source_size))[0]
-        return math.degrees(2 * math.atan(math.tan(math.radians(degrees) / 2) * across / source_size[0]))
 
     def lens(self, lens: Lens, source_size: Size) -> Lens:
         """The lens as it is after `shape`, from that of the source's own pictures."""

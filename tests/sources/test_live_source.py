@@ -134,7 +134,7 @@ def test_a_frozen_picture_is_lost_until_it_changes(has_face, limit):
     with live.LiveSource(iter(devices).__next__, Capture()) as source:
         source.has_face, frames = has_face, source.frames()
         lost_at = next(seconds for picture, seconds in frames if picture is None)
-        assert limit <= lost_at < limit + 0.5 and "frozen" in source.problem
+        assert limit <= lost_at < limit + 0.6 and "frozen" in source.problem
         picture, found_at = next(frame for frame in frames if frame[0] is not None)
         assert picture is moved and found_at > lost_at + 9.5 and not source.problem
     assert devices[0].closed
