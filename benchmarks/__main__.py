@@ -8,7 +8,8 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.accuracy import blinks, gaze, groups, papers, pupils, real_life, steadiness, tracking
+from benchmarks.accuracy import attention, blinks, gaze, groups, papers, pupils, real_life, steadiness, tracking
+from benchmarks.cost import back_to_back, live, machine, processes, work
 from benchmarks.peers import Peers
 from benchmarks.report import Table, rewrite_docs
 from benchmarks.setting import Setting
@@ -34,9 +35,21 @@ GROUPS: dict[str, dict[str, Section]] = {
     },
     "untimed": {
         "tracking": tracking.measure_tracking,
+        "attention": attention.measure_attention,
+        "alarms": attention.measure_alarms,
         "methods": papers.measure_methods,
+        "multiply-adds": work.measure_multiply_adds,
+        "instructions": work.measure_instructions,
+        "memory": work.measure_memory,
     },
-    "timed": {},
+    "timed": {
+        "machine": machine.measure_machine,
+        "live": live.measure_live,
+        "back-to-back": back_to_back.measure_back_to_back,
+        "processes": processes.measure_processes,
+        "outputs": live.measure_outputs,
+        "method-speed": back_to_back.measure_method_speed,
+    },
 }
 SECTIONS = {name: section for group in GROUPS.values() for name, section in group.items()}
 

@@ -3,6 +3,7 @@
 peer_worker.py PEER MODELS answers FILE  the runs of frames in a .npz file -> a JSON list of all that the peer tells
 peer_worker.py PEER MODELS times FILE    the same frames back to back -> a JSON list of [found, CPU microseconds]
 peer_worker.py PEER MODELS paced FILE    the same, each frame at its own time
+peer_worker.py PEER MODELS counted FILE  one run's frames, in the part that cost/work.py has callgrind count
 peer_worker.py PEER MODELS video FILE    a clip -> a JSON line for each frame, as `edge-eyes run` gives
 peer_worker.py PEER MODELS raw WxH       the same from YUV 4:2:0 frames on stdin
 """
@@ -24,14 +25,15 @@ Peer = Callable[[Any, float], Answer]  # a picture in the peer's own channel ord
 
 
 @contextlib.contextmanager
-def open_mediapipe(models: Path, video: bool, everything: bool) -> Iterator[Peer]:
-    """One face. It is timed without blendshapes and pose, which is its cheapest setting."""
+def open_mediapipe(models: Path, video: bool, faces: int, everything: bool) -> Iterator[Peer]:
+    """It is timed without blendshapes and pose, which is its cheapest setting."""
     import mediapipe
     from mediapipe.tasks.python import BaseOptions, vision
 
     options = vision.FaceLandmarkerOptions(
         BaseOptions(str(models / "face_landmarker.task")),
         running_mode=vision.RunningMode.VIDEO if video else vision.RunningMode.IMAGE,
+        num_faces=faces,
         output_face_blendshapes=everything,
         output_facial_transformation_matrixes=everything,
     )
@@ -100,7 +102,7 @@ def open_viola_jones() -> Iterator[Peer]:
 
 def open_peer(name: str, models: Path, everything: bool = False) -> contextlib.AbstractContextManager[Peer]:
     if name.startswith("mediapipe"):
-        return open_mediapipe(models, name == "mediapipe-video", everything)
+        return open_mediapipe(models, "video" in name, 3 if name.endswith("three") else 1, everything)
     return open_yunet(models) if name == "yunet" else open_viola_jones()
 
 
@@ -141,6 +143,17 @@ def time_runs(name: str, models: Path, file: str, paced: bool) -> list[tuple[boo
     return times
 
 
+def run_counted(name: str, models: Path, file: str) -> None:
+    """The first frame, in which the face is found, is left out."""
+    first, *others = next(map(list, saved_runs(name, file)))
+    with open_peer(name, models) as find:
+        find(*first)
+        input("ready\n")
+        for picture, seconds in others:
+            find(picture, seconds)
+        input("done\n")
+
+
 def video_pictures(name: str, file: str) -> Iterator[Any]:
     clip = cv2.VideoCapture(file, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
     while (picture := clip.read()[1]) is not None:
@@ -165,6 +178,8 @@ def main(name: str, models: Path, job: str, argument: str) -> None:
         print(json.dumps(answer_runs(name, models, argument)))
     elif job in ("times", "paced"):
         print(json.dumps(time_runs(name, models, argument, job == "paced")))
+    elif job == "counted":
+        run_counted(name, models, argument)
     else:
         write_lines(name, models, video_pictures(name, argument) if job == "video" else raw_pictures(argument))
 

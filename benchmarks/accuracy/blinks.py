@@ -18,15 +18,16 @@ from edge_eyes.sources.base import USUAL_FPS
 
 SLACK = 0.07  # seconds by which a blink may miss a marked one
 HELD_FOR, HELD_NOISE = 3.0, 2.0
-PEER_LONGEST_BLINK, PEER_ASLEEP_AFTER = 0.5, 1.5  # MediaPipe has no events: its closures are timed as ours are
+PEER_ASLEEP_AFTER = 1.5  # seconds. MediaPipe has no events: its shorter closures are its blinks
 
 Span = tuple[float, float]
 
 
 class Outcome(NamedTuple):
     marked: int
+    found: int
     reported: int
-    matched: int
+    right: int
     asleep: bool
 
 
@@ -38,7 +39,7 @@ def measure_blinks(setting: Setting) -> Iterator[Table]:
         blinks = [(e.time - (e.duration or 0), e.time) for e in _events(setting, clip) if e.kind == "blink"]
         ours.append(_outcome(spans, blinks, any(event.kind == "eyes_shut" for event in _events(setting, sleep))))
         if faces := setting.optional(setting.peers.faces_in_runs, "mediapipe-video", [clip, sleep]):
-            blinks = [span for span in _closures(clip, faces[: len(clip)]) if span[1] - span[0] <= PEER_LONGEST_BLINK]
+            blinks = [span for span in _closures(clip, faces[: len(clip)]) if span[1] - span[0] < PEER_ASLEEP_AFTER]
             asleep = any(end - start >= PEER_ASLEEP_AFTER for start, end in _closures(sleep, faces[len(clip) :]))
             theirs.append(_outcome(spans, blinks, asleep))
     titles = [
@@ -82,15 +83,17 @@ def _closures(shots: list[Shot], faces: Faces) -> Iterator[Span]:
 
 
 def _outcome(marks: Sequence[Span], blinks: Sequence[Span], asleep: bool) -> Outcome:
-    """A mark is matched by one blink at most, and a blink matches one mark."""
-    unmatched = list(marks)
+    """One blink finds no more than one mark."""
+    unfound, right = list(marks), 0
     for start, end in blinks:
-        if overlapping := [mark for mark in unmatched if start <= mark[1] + SLACK and mark[0] - SLACK <= end]:
-            unmatched.remove(overlapping[0])
-    return Outcome(len(marks), len(blinks), len(marks) - len(unmatched), asleep)
+        overlapping = [mark for mark in marks if start <= mark[1] + SLACK and mark[0] - SLACK <= end]
+        right += bool(overlapping)
+        if fresh := [mark for mark in overlapping if mark in unfound]:
+            unfound.remove(fresh[0])
+    return Outcome(len(marks), len(marks) - len(unfound), len(blinks), right, asleep)
 
 
 def _cells(outcomes: list[Outcome]) -> list[str]:
-    marked, reported, matched, asleep = np.sum([(0, 0, 0, 0), *outcomes], axis=0)
-    fractions = (matched, marked), (matched, reported), (asleep, len(outcomes))
+    marked, found, reported, right, asleep = np.sum([Outcome(0, 0, 0, 0, False), *outcomes], axis=0)
+    fractions = (found, marked), (right, reported), (asleep, len(outcomes))
     return [figure(100 * part / whole if whole else None) for part, whole in fractions]

@@ -7,6 +7,7 @@ from pathlib import Path
 from edge_eyes.cli.options import add_method_options, method_options, positive_float, positive_int
 from edge_eyes.errors import EdgeEyesError, InputError
 from edge_eyes.measure.runs import LOCAL, Run, as_json, as_run, load_runs, regressions, show_one, show_side_by_side
+from edge_eyes.sinks.destination import Replacement, refuse_other_kind, refuse_to_overwrite
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +54,8 @@ def main(arguments: argparse.Namespace) -> int:
     else:
         print(show_one(runs[0]) if measured and len(runs) == 1 else show_side_by_side(runs))
     if arguments.save:
-        arguments.save.write_text(as_json(measured or runs) + "\n", encoding="utf-8")
+        with Replacement(arguments.save, _is_saved_run) as file:
+            file.draft.write_text(as_json(measured or runs) + "\n", encoding="utf-8")
     if arguments.max_regression:
         for later in files[1:]:
             for before, after in _pairs(files[0], later):
@@ -73,9 +75,15 @@ def _check(arguments: argparse.Namespace) -> None:
     if save := arguments.save:
         if not save.parent.is_dir():
             raise InputError(f"{save.parent}: no such folder")
-        inputs = [arguments.video, arguments.baseline, *(arguments.compare or [])]
-        if save.exists() and any(path and path.exists() and save.samefile(path) for path in inputs):
-            raise InputError(f"--save {save} would overwrite an input")
+        refuse_to_overwrite([arguments.video, arguments.baseline, *(arguments.compare or [])], [save])
+        refuse_other_kind(save, _is_saved_run)
+
+
+def _is_saved_run(path: Path) -> bool:
+    try:
+        return bool(load_runs(path))
+    except InputError:
+        return False
 
 
 def _measure(arguments: argparse.Namespace) -> tuple[list[Run], bool]:

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from edge_eyes.cli.options import add_method_options, method_options
-from edge_eyes.errors import InputError
+from edge_eyes.errors import InputError, printable
 from edge_eyes.measure.evaluation import Answers, collect_answers, errors_of, score
 from edge_eyes.measure.labels import Labels, read_labels
 from edge_eyes.measure.scoring import THRESHOLD_TITLES, THRESHOLDS
 from edge_eyes.measure.tables import figure, format_table
 from edge_eyes.methods.registry import choose_bundle
 from edge_eyes.single_image import locate
+from edge_eyes.sinks.destination import Replacement, refuse_other_kind, refuse_to_overwrite
 
 WORST_SHOWN = 5
 FIGURES = {
@@ -67,9 +68,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     labels = read_labels(arguments.dataset)
     if arguments.plot:
-        from edge_eyes.measure.curves import plot_error_curves
+        from edge_eyes.measure.curves import is_error_curve, plot_error_curves
 
         _check_plot(arguments.plot, labels)
+        refuse_other_kind(arguments.plot, is_error_curve)
     bundle = choose_bundle(arguments.method, arguments.model)
     options: dict[str, Any] = method_options(arguments) | {"model": bundle}
     leave_out = None
@@ -94,7 +96,8 @@ def main(arguments: argparse.Namespace) -> int:
     if arguments.plot:
         errors = errors_of(labels, answers.faces)
         curve = {f"{bundle.method} {bundle.version}": errors[answers.scored & ~np.isnan(errors)]}
-        plot_error_curves(arguments.plot, arguments.dataset.resolve().name, curve)
+        with Replacement(arguments.plot, is_error_curve) as plot:
+            plot_error_curves(plot.draft, arguments.dataset.resolve().name, curve)
     return 1 if answers.unreadable else 0
 
 
@@ -108,8 +111,7 @@ def _check_plot(path: Path, labels: Labels) -> None:
     labels.pupils()  # there is no curve without them
     if not path.parent.is_dir():
         raise InputError(f"{path.parent}: no such folder")
-    if path.exists() and any(image.exists() and image.samefile(path) for image in labels.images):
-        raise InputError(f"--plot {path} would overwrite one of the set's pictures")
+    refuse_to_overwrite(labels.images, [path])
 
 
 def _per_image(labels: Labels, answers: Answers, dataset: Path) -> list[dict[str, Any]]:
@@ -123,7 +125,7 @@ def _per_image(labels: Labels, answers: Answers, dataset: Path) -> list[dict[str
 
 
 def _as_text(report: dict[str, Any], every_image: bool) -> str:
-    lines = [f"{report['dataset']}: {report['method']} {report['model']}, {report['detector']} detector"]
+    lines = [printable(f"{report['dataset']}: {report['method']} {report['model']}, {report['detector']} detector")]
     if report["grey_left_out"]:
         lines.append(f"{report['grey_left_out']} grey pictures are left out, for CLUED needs colour")
     if report["unreadable"]:

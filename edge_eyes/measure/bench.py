@@ -1,11 +1,11 @@
-"""Measures one machine: each stage, each state of the tracker, each method, start-up and memory."""
+"""Measures one machine: a live frame, each stage, each state of the tracker, each method, start-up and memory."""
 
 import itertools
 import statistics
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,12 +24,14 @@ from edge_eyes.models.bundle import METHODS, Bundle
 from edge_eyes.picture import Picture
 from edge_eyes.results import Face
 from edge_eyes.single_image import locate
+from edge_eyes.sources.base import USUAL_FPS
 from edge_eyes.tracking.tracker import Tracker
 
 PATIENCE = 1.5  # seconds for one measurement, so that a slow detector or board gives fewer samples, not a long wait
 FEWEST_SAMPLES = 10
 EMPTY_FRAMES = 90
 STARTS = 3
+LIVE_SECONDS = 4  # at each rate
 
 
 class Update(NamedTuple):
@@ -46,6 +48,14 @@ def time_updates(tracker: Tracker, shots: Iterable[Shot], patience: float | None
         if patience and len(updates) >= FEWEST_SAMPLES and time.process_time() - began > patience:
             break
     return updates
+
+
+def paced(shots: Sequence[Shot]) -> Iterator[Shot]:
+    """Each shot at its own time, as a camera gives them. The CPU's caches go cold in between."""
+    began = time.monotonic() - shots[0].time
+    for shot in shots:
+        time.sleep(max(0.0, began + shot.time - time.monotonic()))
+        yield shot
 
 
 def run_bench(clip: Path | None, frames: int, options: dict[str, Any]) -> dict[str, Any]:
@@ -67,6 +77,7 @@ def run_bench(clip: Path | None, frames: int, options: dict[str, Any]) -> dict[s
             "detector": options["detector"],
             "frames": f"{clip.name if clip else 'demo'}, {width}x{height} BGR",
         },
+        "live": {f"{fps:g} fps": _live(shots, fps, options) for fps in (USUAL_FPS, PAPER_FPS)},
         "stages": {name: _time_repeatedly(call, frames) for name, call in stages.items()},
         "states": _by_state(updates + _without_a_face(width, height, options)),
         "methods": {
@@ -76,6 +87,15 @@ def run_bench(clip: Path | None, frames: int, options: dict[str, Any]) -> dict[s
     }
     del shots
     return report | _start_up(bundle, options["detector"]) | {"machine": describe_machine()}
+
+
+def _live(shots: list[Shot], fps: float, options: dict[str, Any]) -> dict[str, float]:
+    """Of every frame but the first, in which the face is found. The shots are taken as 30 a second."""
+    step = round(USUAL_FPS / fps)
+    run = [Shot(shot.picture, index / fps) for index, shot in enumerate(shots[::step][: round(LIVE_SECONDS * fps)])]
+    times = [update.microseconds for update in time_updates(Tracker(**options), paced(run), PATIENCE)]
+    summary = summarise_times(times[1:] or times)
+    return summary | {"percent_of_core": round(summary["mean_us"] * fps / 1e4, 4)}
 
 
 def _stages(picture: Picture, bundle: Bundle, options: dict[str, Any]) -> dict[str, Callable[[], object]]:

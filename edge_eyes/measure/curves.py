@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from edge_eyes.measure.scoring import THRESHOLDS, percent_within
 
+CREATOR = "edge-eyes error curve"
+MOST_BYTES = 2**24
+
 
 def plot_error_curves(
     path: Path,
@@ -33,4 +36,9 @@ def plot_error_curves(
     axes.xaxis.set_major_formatter("{x:g}")
     axes.grid(alpha=0.3)
     axes.legend(loc="lower right")
-    figure.savefig(path)
+    figure.savefig(path, metadata={"Creator": CREATOR})
+
+
+def is_error_curve(path: Path) -> bool:
+    """Whether this module drew the file."""
+    return path.stat().st_size < MOST_BYTES and CREATOR.encode() in path.read_bytes()

@@ -3,9 +3,7 @@
 import os
 import platform
 import re
-import shutil
 import subprocess
-from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,7 +13,6 @@ from edge_eyes.device import temperature
 CPU_INFO = Path("/proc/cpuinfo")
 BOARD_FILE = Path("/sys/firmware/devicetree/base/model")
 GOVERNOR_FILE = Path("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor")
-THROTTLED_FILE = Path("/sys/devices/platform/soc/soc:firmware/get_throttled")
 ARM_PARTS = {"0xd03": "Cortex-A53", "0xd08": "Cortex-A72", "0xd0b": "Cortex-A76"}
 THROTTLING_CAUSES = ("under-voltage", "frequency capped", "throttled", "soft temperature limit")  # by bit
 EARLIER = 16  # each cause has a second bit, this much higher, for "since boot"
@@ -29,6 +26,7 @@ def describe_machine() -> dict[str, Any]:
     libraries = {name: version(name) for name in ("edge-eyes", "numpy", "numba", "ai-edge-litert")}
     return {
         "cpu": cpu_model(),
+        "cpu_kind": cpu_kind(),
         "board": _read(BOARD_FILE),
         "cores": os.cpu_count(),
         "governor": _read(GOVERNOR_FILE),
@@ -40,19 +38,30 @@ def describe_machine() -> dict[str, Any]:
 
 
 def cpu_model() -> str:
-    fields = dict(re.findall(r"^(.+?)\s*: (.+)$", _read(CPU_INFO) or "", re.MULTILINE))
+    fields = _cpu_fields()
     return str(ARM_PARTS.get(fields.get("CPU part", "")) or fields.get("model name") or platform.machine())
 
 
+def cpu_kind() -> str | None:
+    """Whether it has an int8 dot product, which speeds up our networks and not a peer's floats. Of Pis, the 5."""
+    fields = _cpu_fields()
+    if "flags" in fields:
+        return "with VNNI" if {"avx_vnni", "avx512_vnni"} & {*fields["flags"].split()} else "without VNNI"
+    if "Features" in fields:
+        return "with SDOT" if "asimddp" in fields["Features"].split() else "without SDOT"
+    return None
+
+
+def _cpu_fields() -> dict[str, str]:
+    return dict(re.findall(r"^(.+?)\s*: (.+)$", _read(CPU_INFO) or "", re.MULTILINE))
+
+
 def throttling() -> list[str] | None:
-    """What a Raspberry Pi's firmware reports; None on other machines."""
-    text = _read(THROTTLED_FILE)
-    if text is None and (program := shutil.which("vcgencmd")):
-        with suppress(OSError, subprocess.SubprocessError):
-            text = subprocess.run([program, "get_throttled"], capture_output=True, text=True, timeout=5).stdout
+    """What a Raspberry Pi's firmware reports; None on other machines. sysfs's copy loses the bits for "since boot"."""
     try:
-        flags = int((text or "").rpartition("=")[2], 16)
-    except ValueError:
+        answer = subprocess.run(["vcgencmd", "get_throttled"], capture_output=True, text=True, timeout=5, check=True)
+        flags = int(answer.stdout.rpartition("=")[2], 16)
+    except (OSError, subprocess.SubprocessError, ValueError):
         return None
     return [
         cause if flags >> bit & 1 else f"{cause} earlier"

@@ -6,13 +6,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from edge_eyes.errors import InputError
+from edge_eyes.errors import InputError, printable
 from edge_eyes.measure.tables import figure, format_table
 
 FORMAT = 1
 LOCAL = "local"
 PAPER_FPS = 5  # what the CLUED paper reached on a handheld
 STATISTICS = ("median", "p99", "mean")
+KINDS = ("stage", "state")
 MOST_BYTES = 2**20
 
 
@@ -61,23 +62,25 @@ def as_json(runs: Sequence[Run]) -> str:
 
 def show_one(run: Run) -> str:
     report = run.report
-    times = [
-        [f"{kind}: {name}", *(figure(summary[f"{statistic}_us"]) for statistic in STATISTICS), summary["count"]]
-        for kind in ("stage", "state")
-        for name, summary in report[f"{kind}s"].items()
-    ]
+
+    def cells(summary: Mapping[str, float]) -> list[str]:
+        return [*(figure(summary[f"{statistic}_us"]) for statistic in STATISTICS), figure(summary["count"], "d")]
+
+    live = [[rate, *cells(times), figure(times["percent_of_core"], ".2f")] for rate, times in report["live"].items()]
+    times = [[f"{kind}: {name}", *cells(report[f"{kind}s"][name])] for kind in KINDS for name in report[f"{kind}s"]]
     methods = [
-        [name, figure(rates["fps"], ".0f"), figure(share := rates["percent_of_core_at_5_fps"], ".3f"), _met(share)]
+        [name, figure(rates["fps"], ".0f"), figure(rates["percent_of_core_at_5_fps"], ".3g")]
         if rates
-        else [name, "-", "-", "needs colour"]
+        else [name, "needs colour", "-"]
         for name, rates in report["methods"].items()
     ]
     process = f"start to first answer {report['start_s']:.2f} s, peak memory {figure(report['peak_memory_mb'])} MB"
     return "\n\n".join(
         [
-            "\n".join(f"{name}: {fact}" for name, fact in run.facts.items()),
-            format_table(["CPU time, us", *STATISTICS, "samples"], times),
-            format_table(["method, end to end", "frames a second", "% of a core at 5 fps", "5 fps"], methods),
+            format_table(["a live frame's CPU time, us", *STATISTICS, "samples", "% of a core"], live),
+            "\n".join(f"{name}: {printable(fact)}" for name, fact in run.facts.items()),
+            format_table(["back to back, CPU time, us", *STATISTICS, "samples"], times),
+            format_table(["back to back, by method", "frames a second", "% of a core for 5 of them"], methods),
             f"run --demo: {process}",
         ]
     )
@@ -107,7 +110,8 @@ def regressions(before: Run, after: Run, percent: float) -> list[str]:
 
 def _facts(report: Mapping[str, Any]) -> dict[str, str]:
     machine = report["machine"]
-    facts = {"CPU": machine["cpu"], "cores": machine["cores"], "board": machine["board"]}
+    facts = {"CPU": machine["cpu"], "CPU kind": machine.get("cpu_kind"), "cores": machine["cores"]}
+    facts["board"] = machine["board"]
     facts["governor"] = machine["governor"] or "not reported"
     if machine["temperature_c"] is not None:
         facts["temperature"] = f"{machine['temperature_c']:.1f} C"
@@ -120,8 +124,9 @@ def _facts(report: Mapping[str, Any]) -> dict[str, str]:
 
 def _figures(report: Mapping[str, Any]) -> dict[str, Figure]:
     figures = {}
-    for kind in ("stage", "state"):
-        for name, summary in report[f"{kind}s"].items():
+    summaries = {"live": report.get("live", {})} | {kind: report[f"{kind}s"] for kind in KINDS}  # 1.0.0 has no "live"
+    for kind, of_kind in summaries.items():
+        for name, summary in of_kind.items():
             for statistic in STATISTICS:
                 # One interruption moves a p99 or a mean.
                 figures[f"{kind}: {name}, {statistic} us"] = summary[f"{statistic}_us"], statistic == "median"
@@ -139,7 +144,3 @@ def _figures(report: Mapping[str, Any]) -> dict[str, Figure]:
 
 def _short(value: float | None) -> str:
     return figure(value, ".3g" if value is not None and value < 100 else ".0f")
-
-
-def _met(percent_of_core: float) -> str:
-    return "met" if percent_of_core <= 100 else "NOT met"

@@ -1,12 +1,19 @@
 import copy
 import json
 import sys
+import time
+from pathlib import Path
 
 import pytest
 
 from edge_eyes.cli import main
 from edge_eyes.measure import machine
+from edge_eyes.measure.bench import paced
+from edge_eyes.measure.runs import as_run, load_runs, show_one
+from edge_eyes.measure.scenes import Shot
 from edge_eyes.measure.timing import watch_start
+
+SAVED_BY_1_0_0 = Path(__file__).with_name("bench-1.0.0.json")
 
 
 @pytest.fixture(scope="module")
@@ -69,9 +76,55 @@ def test_peak_memory_is_the_childs_own():
     assert 50 < watch_start([sys.executable, "-c", script]).peak_memory_mb < 80
 
 
-def test_a_pi_is_described_from_its_files(tmp_path, monkeypatch):
-    for name, text in {"CPU_INFO": "processor\t: 0\nCPU part\t: 0xd08\n", "THROTTLED_FILE": "50001\n"}.items():
-        (tmp_path / name).write_text(text)
-        monkeypatch.setattr(machine, name, tmp_path / name)
-    assert machine.cpu_model() == "Cortex-A72"
+def test_the_live_frame_is_the_headline(report):
+    assert list(report["live"]) == ["30 fps", "5 fps"]
+    assert report["live"]["30 fps"]["count"] == 29
+    assert "live frame" in show_one(as_run("local", report)).splitlines()[0]
+
+
+def test_paced_frames_wait_for_their_time():
+    shots, began = [Shot(None, 7 + index / 50) for index in range(6)], time.monotonic()
+    assert all(time.monotonic() - began >= shot.time - 7 for shot in paced(shots))
+
+
+def test_a_run_that_release_1_saved_opens_whole(report, tmp_path, capsys):
+    old, (run,) = json.loads(SAVED_BY_1_0_0.read_text()), load_runs(SAVED_BY_1_0_0)
+    assert run.figures["state: tracking, median us"].value == old["states"]["tracking"]["median_us"]
+    assert len(run.figures) == 3 * (len(old["stages"]) + len(old["states"])) + 2 * len(old["methods"]) + 2
+    files = [str(SAVED_BY_1_0_0), saved(tmp_path, "new.json", report)]
+    assert main(["bench", "--compare", *files, "--max-regression", "1e6"]) == 0
+    assert "live: 30 fps, median us" in capsys.readouterr().out
+    assert main(["bench", "--compare", files[0], "--json"]) == 0
+    assert json.loads(capsys.readouterr().out) == old
+
+
+def test_saving_replaces_only_a_saved_run(report, tmp_path):
+    (notes := tmp_path / "notes.json").write_text("{}")
+    old, new = saved(tmp_path, "old.json", report | {"start_s": 9}), saved(tmp_path, "new.json", report)
+    assert main(["bench", "--compare", new, "--save", str(notes)]) == 1
+    assert notes.read_text() == "{}"
+    assert main(["bench", "--compare", new, "--save", old]) == 0
+    assert json.loads((tmp_path / "old.json").read_text()) == report
+
+
+@pytest.mark.parametrize(
+    ("cpu_info", "model", "kind"),
+    [
+        ("Features\t: fp asimd crc32\nCPU part\t: 0xd08\n", "Cortex-A72", "without SDOT"),
+        ("Features\t: fp asimd asimddp\nCPU part\t: 0xd0b\n", "Cortex-A76", "with SDOT"),
+        ("model name\t: Zen 3\nflags\t\t: avx2 vaes\n", "Zen 3", "without VNNI"),
+        ("model name\t: Zen 4\nflags\t\t: avx2 avx512_vnni\n", "Zen 4", "with VNNI"),
+    ],
+)
+def test_the_cpu_and_its_kind_are_named(tmp_path, monkeypatch, cpu_info, model, kind):
+    (tmp_path / "cpuinfo").write_text(cpu_info)
+    monkeypatch.setattr(machine, "CPU_INFO", tmp_path / "cpuinfo")
+    assert (machine.cpu_model(), machine.cpu_kind()) == (model, kind)
+
+
+def test_throttling_is_what_vcgencmd_says(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert machine.throttling() is None
+    (tmp_path / "vcgencmd").write_text('#!/bin/sh\n[ "$1" = get_throttled ] && echo throttled=0x50001\n')
+    (tmp_path / "vcgencmd").chmod(0o755)
     assert machine.throttling() == ["under-voltage", "throttled earlier"]

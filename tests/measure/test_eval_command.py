@@ -82,3 +82,57 @@ def test_lids_and_angles_are_scored_where_labels_have_them(tmp_path):
     report = score(read_labels(tmp_path), Answers(faces, np.ones(6, bool), []))
     assert (report["percent_shut_called_closed"], report["percent_open_called_closed"]) == (25, 50)
     assert report["mean_yaw_error"] == 1.5
+
+
+def scored(folder, text, faces):
+    (folder / "labels.csv").write_text(text)
+    return score(read_labels(folder), Answers(faces, np.ones(len(faces), bool), []))
+
+
+def face_with(right=False, left=False, **fields):
+    return Face(1, 1.0, (0, 0, 9, 9), Eye(0, 0, closed=right), Eye(5, 0, closed=left), yaw=0.0, **fields)
+
+
+def test_gaze_is_scored_as_the_angle_between_two_directions(tmp_path):
+    faces = [face_with(gaze_yaw=10.0, gaze_pitch=0.0), face_with(gaze_yaw=90.0, gaze_pitch=80.0), face_with(), None]
+    report = scored(tmp_path, "image,gaze_yaw,gaze_pitch\na,4,0\nb,-90,80\nc,0,0\nd,,\n", faces)
+    assert (report["mean_gaze_error"], report["gaze_unanswered"]) == pytest.approx(((6 + 20) / 2, 1))
+
+
+def test_yawns_and_mouths_are_scored(tmp_path):
+    faces = [*(face_with(mouth_open=value) for value in (0.9, 0.4, 0.6, 0.0)), None]
+    report = scored(tmp_path, "image,yawn,mouth_open\na,1,1\nb,1,0.7\nc,0,\nd,0,\ne,1,1\n", faces)
+    assert report["percent_yawns_called_yawns"] == pytest.approx(100 / 3)
+    assert report["percent_others_called_yawns"] == 50
+    assert report["mean_mouth_open_error"] == pytest.approx(0.2)
+
+
+def test_a_missed_face_is_not_a_hidden_one(tmp_path):
+    faces = [face_with(None, None), face_with(None), None, face_with(), face_with(None), None]
+    report = scored(tmp_path, "image,hidden\na,1\nb,1\nc,1\nd,1\ne,0\nf,0\n", faces)
+    assert (report["percent_hidden_called_hidden"], report["percent_bare_called_hidden"]) == (25, 50)
+    assert report["open_faces"] == 2
+
+
+def test_a_wink_is_one_eye_shut_and_the_other_open(tmp_path):
+    faces = [face_with(True), face_with(True, None), face_with(True, True), face_with(left=True)]
+    report = scored(tmp_path, "image,shut_eyes\na,1\nb,1\nc,2\nd,0\n", faces)
+    assert (report["percent_winks_called_winks"], report["percent_others_called_winks"]) == (50, 50)
+    assert (report["percent_shut_called_closed"], report["percent_open_called_open"]) == (100, 0)
+
+
+def test_terminal_escapes_in_names_stay_text(folder, capsys):
+    (folder / "0.png").rename(folder / "\x1b[2J.png")
+    (named := folder / "\x1b[1m.csv").write_text("image,closed,group\n\x1b[2J.png,0,\x1b]0;title\x07\x9b\n")
+    assert main(["eval", str(named), "--per-image"]) == 0
+    shown = capsys.readouterr().out
+    assert "title" in shown
+    assert not {"\x1b", "\x07", "\x9b"} & set(shown)
+
+
+def test_the_plot_replaces_an_earlier_plot_and_nothing_else(folder):
+    cv2.imwrite(str(folder / "holiday.png"), demo_frame(1))
+    assert main(["eval", str(folder), "--plot", str(folder / "holiday.png")]) == 1
+    assert cv2.imread(str(folder / "holiday.png")).shape == demo_frame(1).shape
+    for name in ("curve.png", "curve.svg", "curve.pdf") * 2:
+        assert main(["eval", str(folder), "--plot", str(folder / name)]) == 0

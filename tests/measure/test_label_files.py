@@ -44,6 +44,9 @@ def test_a_file_as_a_spreadsheet_saves_it_reads_the_same(tmp_path, text):
         (CLEAN.replace("left_y", "ly"), "no column left_y"),
         (CLEAN.replace("group", "left_y"), "two columns named left_y"),
         (CLEAN.partition("\n")[0], "no rows"),
+        (CLEAN.replace("22.5", "TRUE"), "line 3: right_y is 'TRUE'"),
+        ("image,closed\na,2\n", "closed is '2', not 1, 0, TRUE or FALSE"),
+        ("image,shut_eyes\na,TRUE\n", "not 0, 1 or 2"),
         ("", "no header row"),
     ],
 )
@@ -89,3 +92,8 @@ def test_fgnet_points_find_their_picture_in_another_folder_and_case(tmp_path):
     labels = read_labels(tmp_path)
     assert labels.pupils().tolist() == [[[31, 31.5], [36, 36.5]]]
     assert labels.texts["subject"] == ["001"]
+
+
+def test_flags_may_be_true_and_false(tmp_path):
+    labels = labels_of(tmp_path, "image,closed,hidden,yawn\na,TRUE,false,1\nb,FALSE,True,0\n")
+    assert labels.columns("closed", "hidden", "yawn").tolist() == [[1, 0, 1], [0, 1, 0]]
