@@ -40,6 +40,11 @@ def part(function: Function) -> Function:
     return cast(Function, cached_dispatcher(function, allocates=False))
 
 
+def inner(function: Function) -> Function:
+    """A `part` that Python cannot call, which compiles in less time and memory."""
+    return cast(Function, cached_dispatcher(function, allocates=False, no_cpython_wrapper=True))
+
+
 def entry(*argument_types: Any) -> Callable[[Function], Function]:
     """A kernel that Python calls on every frame: one signature, loaded at once, so no frame waits for the compiler."""
 
@@ -52,9 +57,9 @@ def entry(*argument_types: Any) -> Callable[[Function], Function]:
     return load
 
 
-def cached_dispatcher(function: Callable[..., Any], allocates: bool) -> Any:
+def cached_dispatcher(function: Callable[..., Any], allocates: bool, **options: bool) -> Any:
     # Without Numba's reference counting, passing an array costs nothing. NaN stays meaningful under these flags.
     fast = {"nsz", "contract", "afn", "reassoc"}
-    dispatcher = numba.njit(function, fastmath=fast, error_model="numpy", _nrt=allocates)
+    dispatcher = numba.njit(function, fastmath=fast, error_model="numpy", _nrt=allocates, no_cfunc_wrapper=True, **options)
     dispatcher._cache = KernelCache(function, allocates)
     return dispatcher

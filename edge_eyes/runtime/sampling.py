@@ -9,7 +9,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from edge_eyes.picture import Picture
-from edge_eyes.runtime.jit import part
+from edge_eyes.runtime.jit import inner, part
 from edge_eyes.runtime.simd import BYTE, FLOAT, LANES, LONG, WORD, Lanes
 
 Floats = NDArray[np.float32]
@@ -32,7 +32,7 @@ def byte_at(typing_context: Any, pixels: Any, offset: Any) -> Any:
     return types.int64(pixels, types.int64), emit
 
 
-@part
+@inner
 def luma_at(pixels: Picture, offset: int, channel_stride: int) -> int:
     """256 times the brightness of the BGR pixel at a byte offset."""
     luma: int = (

@@ -4,7 +4,7 @@ import numpy as np
 from numba import float64, uint8
 
 from edge_eyes.picture import Picture
-from edge_eyes.runtime.jit import entry, part
+from edge_eyes.runtime.jit import entry, inner
 
 USUAL_BRIGHTNESS, DIMMEST = 80.0, 0.15  # limits shrink with the light, down to this share
 # Grey levels between two thumbnails, at the usual brightness.
@@ -12,7 +12,7 @@ ALL_OVER, ONE_CELL, COVERED = 3.5, 2.5, 12.0
 NOISE_PEAK = 5.0  # the most that noise changes one cell, in mean changes
 
 
-@part
+@inner
 def _light(thumbnail: Picture) -> float:
     total = 0
     for value in thumbnail.flat:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from edge_eyes.methods.geometry import place_of
 from edge_eyes.methods.landmarks import EYE, LANDMARKS, Landmarks
 from edge_eyes.picture import Picture
-from edge_eyes.runtime.jit import PIXELS, Record, array_of, entry, part, record
+from edge_eyes.runtime.jit import PIXELS, Record, array_of, entry, inner, part, record
 from edge_eyes.runtime.memory import bytes_at, fields_of, floats_at
 from edge_eyes.runtime.sampling import Floats, quantise, sample_patch, standardise
 
@@ -69,7 +69,7 @@ MOMENTUM = 0.75  # the share of its last step that a face is expected to move ag
 SEEN_SPAN = 4.0  # logits, over which an eye's place passes from the face's estimate to the pupil's
 
 
-@part
+@inner
 def _predict(face: Record) -> None:
     is_moving = face.velocity_x**2 + face.velocity_y**2 > (STILL_SPEED * face.size) ** 2
     across, down = (MOMENTUM * face.velocity_x, MOMENTUM * face.velocity_y) if is_moving else (0.0, 0.0)
@@ -100,29 +100,29 @@ def sample_inputs(patches: Records, looks: Records, pixels: Picture, landmarks: 
         quantise(floats_at(patch.scratch, (size,)), patch.scale, patch.zero_point, bytes_at(patch.tensor, (size,)))
 
 
-@part
+@inner
 def _blend(known: float, answer: float, weight: float) -> float:
     if weight == 0 or math.isnan(answer):
         return known
     return answer if weight == 1 or math.isnan(known) else known + weight * (answer - known)
 
 
-@part
+@inner
 def _blend_point(x: float, y: float, answer: complex, weight: float) -> tuple[float, float]:
     return _blend(x, answer.real, weight), _blend(y, answer.imag, weight)
 
 
-@part
+@inner
 def _length(offset: complex) -> float:
     return math.sqrt(offset.real**2 + offset.imag**2)
 
 
-@part
+@inner
 def _forget(face: Record) -> None:
     face.yaw = face.pitch = face.gaze_yaw = face.gaze_pitch = face.mouth_open = face.mouth_seen = math.nan
 
 
-@part
+@inner
 def _apply_eye(
     said: Record, look: Record, side: float, axis: complex, rough: complex, is_far: bool, eye: Record
 ) -> tuple[complex, float]:
@@ -148,7 +148,7 @@ def _apply_eye(
     return pupil, off
 
 
-@part
+@inner
 def _apply_angles(answer: Record, look: Record, turn: complex, face: Record) -> None:
     face.yaw, face.pitch = _blend(face.yaw, answer.yaw, look.pose), _blend(face.pitch, answer.pitch, look.pose)
     if not math.isnan(answer.mouth_open):
@@ -163,7 +163,7 @@ def _apply_angles(answer: Record, look: Record, turn: complex, face: Record) -> 
         face.gaze_pitch = _blend(face.gaze_pitch, math.degrees(upwards), look.gaze)
 
 
-@part
+@inner
 def _apply_place(right: complex, left: complex, mouth: complex, weight: float, face: Record) -> float:
     """Returns how far the answered place is from the known one, in face sizes."""
     x, y, size, roll = place_of(right.real, right.imag, left.real, left.imag, mouth.real, mouth.imag)

@@ -8,7 +8,7 @@ from numba.types import UniTuple
 from numpy.typing import NDArray
 
 from edge_eyes.picture import Picture
-from edge_eyes.runtime.jit import PIXELS, entry, part
+from edge_eyes.runtime.jit import PIXELS, entry, inner
 from edge_eyes.runtime.sampling import BLUE, GREEN, RED, byte_at, luma_at
 
 Bytes = NDArray[np.int8]
@@ -31,7 +31,7 @@ def _row_shrinker(factor: int, channels: int) -> Callable[[Picture, int, Picture
             total = BLUE * blue + GREEN * green + RED * red if channels == 3 else 256 * blue
             row[x] = np.uint32(np.uint32(total + 128 * factor * factor) // np.uint32(256 * factor * factor))
 
-    return part(shrink_row)
+    return inner(shrink_row)
 
 
 _halve_grey, _halve_bgr = _row_shrinker(2, 1), _row_shrinker(2, 3)
