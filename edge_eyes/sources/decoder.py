@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from typing import Any, cast
 
 import av
-import cv2
 import numpy as np
 from av.format import Flags
 from av.stream import Disposition
@@ -17,6 +16,7 @@ from av.video.reformatter import ColorRange, VideoReformatter
 
 from edge_eyes.errors import InputError
 from edge_eyes.picture import MAX_PIXELS, Picture, check_size
+from edge_eyes.runtime.levels import stretch_to_full_range
 from edge_eyes.sources.base import USUAL_FPS, Capture
 
 log = logging.getLogger(__name__)
@@ -26,7 +26,6 @@ _SHORTFALL = 0.5  # seconds that a whole video may lack of its stated length
 _PICTURE_SEQUENCES = ("_pipe", "mjpeg", "mpjpeg")  # how the names of formats end whose 25 fps FFmpeg makes up
 _TIMING_FLAGS = cast(int, (Flags.no_timestamps | Flags.ts_discont).value)
 _WITH_Y_PLANE = {f"yuv{kind}{chroma}p" for kind in ("", "j", "a") for chroma in (411, 420, 422, 440, 444)} | {"nv12"}
-_LIMITED_GAIN, _LIMITED_BLACK = 255 / 219, 16  # video's usual range is 16 to 235
 
 
 class Decoder:
@@ -120,28 +119,17 @@ class Decoder:
 
     def picture(self, frame: av.VideoFrame) -> Picture:
         """Upright, with square pixels and the full range of brightness: grey, or BGR if colour was asked for."""
-        width, height, pixel_format = layout = frame.width, frame.height, frame.format.name
+        layout = frame.width, frame.height, frame.format.name
         try:
             if layout != self._layout:
                 self._lay_out(frame)
                 self._layout = layout
-            picture: Any
-            if self._capture.colour or pixel_format not in _WITH_Y_PLANE or self._width != width:
-                wanted = "bgr24" if self._capture.colour else "gray"
-                picture = self._reformatter.reformat(
-                    frame, self._width, height, wanted, dst_color_range=ColorRange.JPEG, threads=1
-                ).to_ndarray()
-            else:
-                plane: Any = frame.planes[0]
-                picture = np.ndarray((height, width), np.uint8, plane, 0, (plane.line_size, 1))
-                if self._is_limited:  # or a dim face would lose contrast against a black of 16
-                    picture = cv2.addWeighted(picture, _LIMITED_GAIN, picture, 0, -_LIMITED_BLACK * _LIMITED_GAIN)
-        except (MemoryError, cv2.error):
+            picture = self._y_plane(frame) if self._takes_y_plane else self._converted(frame)
+        except MemoryError:
             raise self._out_of_memory() from None
         except av.FFmpegError:
-            raise InputError(f"{self.name}: its pixel format, {pixel_format}, cannot be converted") from None
-        upright: Picture = np.rot90(picture, self._turns) if self._turns else picture
-        return upright
+            raise InputError(f"{self.name}: its pixel format, {layout[2]}, cannot be converted") from None
+        return np.rot90(picture, self._turns) if self._turns else picture
 
     def check_whole(self) -> None:
         """After the last frame. Raises InputError if any could not be read or decoded."""
@@ -223,6 +211,23 @@ class Decoder:
         self._check_size(self._width, frame.height)
         self._turns = round(frame.rotation / 90) % 4
         self._is_limited = frame.color_range != ColorRange.JPEG and not frame.format.name.startswith("yuvj")
+        has_y_plane = frame.format.name in _WITH_Y_PLANE and frame.planes[0].line_size > 0
+        self._takes_y_plane = has_y_plane and self._width == frame.width and not self._capture.colour
+
+    def _y_plane(self, frame: av.VideoFrame) -> Picture:
+        plane: Any = frame.planes[0]
+        levels = np.frombuffer(plane, np.uint8)
+        if self._is_limited:  # or a dim face would lose contrast against a black of 16
+            limited, levels = levels, np.empty_like(levels)
+            stretch_to_full_range(limited, levels)
+        return np.ndarray((frame.height, self._width), np.uint8, levels, 0, (plane.line_size, 1))
+
+    def _converted(self, frame: av.VideoFrame) -> Picture:
+        wanted = "bgr24" if self._capture.colour else "gray"
+        converted = self._reformatter.reformat(
+            frame, self._width, None, wanted, dst_color_range=ColorRange.JPEG, threads=1
+        )
+        return cast(Picture, converted.to_ndarray())
 
     def _ends_early(self) -> bool:
         """Whether neither the video reaches its own stated end, nor any stream the container's."""

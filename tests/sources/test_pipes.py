@@ -1,5 +1,8 @@
 import contextlib
+import json
 import os
+import subprocess
+import sys
 import threading
 import time
 
@@ -10,7 +13,7 @@ import pytest
 from edge_eyes.errors import InputError
 from edge_eyes.sources import base
 from edge_eyes.sources.base import Capture
-from edge_eyes.sources.demo import demo_frame
+from edge_eyes.sources.demo import demo_frame, demo_pupils
 from edge_eyes.sources.video import open_video
 
 QVGA = (320, 240)
@@ -155,3 +158,14 @@ def test_a_raw_file_needs_a_rate(tmp_path):
         open_video(tmp_path / "a.yuv", Capture(raw=QVGA))
     with open_video(tmp_path / "a.yuv", Capture(raw=QVGA, source_fps=1)) as source:
         assert [difference(*frame) < 1 for frame in source.frames()] == [True, True]
+
+
+def test_run_reads_raw_frames_from_standard_input_without_a_decoder():
+    words = ["-X", "importtime", "-m", "edge_eyes", "run", "--video", "-", "--raw", "320x240", "--source-fps", "10"]
+    frames = b"".join(yuv(index / 10, stride=384) for index in range(5))
+    done = subprocess.run([sys.executable, *words], input=frames, capture_output=True, check=True)
+    results = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [result["time"] for result in results] == [0, 0.1, 0.2, 0.3, 0.4]
+    eye = results[-1]["faces"][0]["right_eye"]
+    assert (eye["x"], eye["y"]) == pytest.approx(demo_pupils(0.4)[0], abs=2)
+    assert not {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()} & {"av", "cv2"}

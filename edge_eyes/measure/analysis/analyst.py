@@ -15,8 +15,8 @@ from edge_eyes.measure.analysis.tables import EVENT_COLUMNS, SAMPLE, Row, Totals
 from edge_eyes.measure.analysis.timeline import Timeline
 from edge_eyes.results import Event, Result
 from edge_eyes.sinks.formats import csv_header, csv_rows
+from edge_eyes.sources import decoder  # noqa: F401 (loaded once here, and not in every worker)
 from edge_eyes.sources.base import USUAL_FPS, Capture
-from edge_eyes.sources.demo import demo_frame
 from edge_eyes.sources.video import open_video
 from edge_eyes.sources.view import View
 from edge_eyes.tracking.history.settings import LONGEST_GAP
@@ -30,12 +30,7 @@ class Analyst:
 
     def __init__(self, settings: Mapping[str, Any], rotate: int, source_fps: float | None, keep_damaged: bool) -> None:
         self._settings, self._view, self._keep_damaged = settings, View(rotate), keep_damaged
-        # Kernels and libraries load on first use. Done here, it is done once and not in every worker.
         tracker = Tracker(**settings)
-        for seconds in (0.0, 0.1):
-            tracker.update(demo_frame(seconds, colour=tracker.needs_colour), seconds)
-        import edge_eyes.sources.decoder  # noqa: F401
-
         self._capture = Capture(tracker.needs_colour, source_fps=source_fps)
 
     def analyse(self, job: Job, files: Files, tell_progress: Callable[[float], None]) -> list[Row]:

@@ -3,6 +3,7 @@ it has a small palette, which compresses quickly, and its words and frame are dr
 """
 
 import itertools
+import math
 import zlib
 from functools import cache, lru_cache
 from pathlib import Path
@@ -151,10 +152,15 @@ def _stamp(image: Image.Image, text: str, x: int, y: int) -> int:
 
 @lru_cache(256)
 def _words(text: str) -> Image.Image:
-    font = _font()
-    mask = Image.new("L", (round(font.getlength(text)) + 1, 15))
-    ImageDraw.Draw(mask).text((0, 0), text, 255, font)
-    return Image.frombytes("P", mask.size, (np.asarray(mask) // (256 // _GREYS)).tobytes())
+    greys = np.hstack([_letter(letter) for letter in text])
+    return Image.frombytes("P", greys.shape[::-1], greys.tobytes())
+
+
+@lru_cache(512)
+def _letter(letter: str) -> NDArray[np.uint8]:
+    mask = Image.new("L", (max(1, math.ceil(_font().getlength(letter))), 15))
+    ImageDraw.Draw(mask).text((0, 0), letter, 255, _font())
+    return np.asarray(mask) // (256 // _GREYS)
 
 
 @cache

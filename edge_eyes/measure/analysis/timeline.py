@@ -44,7 +44,8 @@ class Timeline:
         for face_id, lane in list(self._lane_of.items()):
             own = samples["id"] == face_id
             if own.any():
-                filled, starts = np.unique(bins[own], return_index=True)
+                starts = np.flatnonzero(np.diff(bins[own], prepend=-1))
+                filled = bins[own][starts]
                 for pick, kept in ((np.fmin, lane.least), (np.fmax, lane.most)):
                     kept[:, filled] = pick(kept[:, filled], pick.reduceat(traces[:, own], starts, axis=1))
             if lane.face_id != face_id and not own.any():

@@ -51,7 +51,6 @@ def run_tasks(work: Work[Task], tasks: deque[Task], count: int) -> Generator[tup
             if link in busy:
                 process.terminate()
             _bury(link, process)
-        gc.unfreeze()
 
 
 def _start(work: Work[Task], workers: dict[Connection, BaseProcess]) -> Connection:
