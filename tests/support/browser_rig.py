@@ -31,7 +31,7 @@ class Page:
         self.driver.get(f"http://127.0.0.1:{port}/" + ("" if token is None else f"?token={token}"))
 
     def resize(self, size):
-        metrics = {"width": size[0], "height": size[1], "deviceScaleFactor": 1, "mobile": size != DESKTOP}
+        metrics = {"width": size[0], "height": size[1], "deviceScaleFactor": 1, "mobile": size[0] < 1000}
         self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
 
     def element(self, selector):
