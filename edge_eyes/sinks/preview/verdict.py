@@ -13,7 +13,7 @@ import numpy as np
 from edge_eyes.picture import Picture
 from edge_eyes.results import Eye, Face, Result
 
-SMALL_FACE = 24.0  # pixels between the pupils
+SMALL_FACE = 20.0  # pixels between the pupils
 EDGE_MARGIN = 0.15  # in eye distances: a pupil nearer the picture's edge has lost a lid or a corner
 UPSIDE_DOWN_ROLL = 135.0
 GLARE, SHADOW = 200, 60  # grey levels
@@ -40,8 +40,8 @@ BRIGHT = Verdict("Too bright", "poor", "The picture is burnt out. Turn from dire
 BACKLIT = Verdict(
     "Backlit", "poor", "Turn the camera from the window or lamp behind, or light the face from the front."
 )
-SMALL = Verdict("Come closer", "poor", "The face is too small to read its lids. Move closer, or raise --size.")
-HIDDEN = Verdict("Eyes hidden", "poor", "Face the camera, and take away dark glasses or whatever covers the eyes.")
+SMALL = Verdict("Come closer", "poor", "The face is too small to read its lids well. Move closer, or raise --size.")
+HIDDEN = Verdict("Eyes hidden", "poor", "Take away dark glasses or whatever covers the eyes, or come closer.")
 
 
 def chosen_face(result: Result, face_id: int | None) -> Face | None:
@@ -50,7 +50,7 @@ def chosen_face(result: Result, face_id: int | None) -> Face | None:
 
 
 def no_camera(problem: str) -> Verdict:
-    return Verdict("No camera", "bad", f"No picture: {problem.rstrip('.')}." if problem else "No picture is coming.")
+    return Verdict("No camera", "bad", problem or "No picture is coming.")
 
 
 class Judge:
@@ -86,7 +86,7 @@ class Judge:
 
     def _of_frame(self, result: Result, face: Face | None) -> Verdict:
         if face is not None and (side := _side_cut_off(face, result)):
-            return Verdict("Eyes out of the picture", "poor", f"Aim the camera {side}, or move back.")
+            return Verdict("Eyes cut off", "poor", f"The eyes are out of the picture. Aim the camera {side}.")
         if result.light in ("dark", "bright"):
             return DARK if result.light == "dark" else BRIGHT
         if face is None:

@@ -89,7 +89,7 @@ def test_a_lost_source_is_explained_in_its_own_words_as_text(page, scene):
     scene.preview._source.problem, scene.camera = "rtsp://door:554 refused the <b>password</b>", "lost"
     page.open(scene.port)
     page.wait_for("#status", "No camera")
-    assert page.text("#notice") == "No picture: rtsp://door:554 refused the <b>password</b>."
+    assert page.text("#notice") == "rtsp://door:554 refused the <b>password</b>"
     scene.preview._source.problem, scene.camera = "", "ok"
     page.wait_for("#status", "Tracking")
 

@@ -84,7 +84,7 @@ async function show({ verdict, view, fps, method, over, setup }) {
     "#untraced": traced ? "" : whyUntraced(view, method),
     "#state": live?.state?.replace("_", " ") ?? "–",
     "#gaze": live?.gaze_yaw == null ? "–" : `${figure(live.gaze_yaw, "°")}, ${figure(live.gaze_pitch, "°")}`,
-    "#looking": live?.zone ?? (live?.screen ? "the screen" : live?.looking_at_camera ? "the camera" : "–"),
+    "#looking": live?.zone ?? (live?.screen ? "screen" : live?.looking_at_camera ? "camera" : "–"),
     "#distance": figure(live?.position_mm?.[2], " cm", 0.1),
     "#blinks": figure(live?.blink_rate),
     "#perclos": figure(live?.perclos, "%", 100),
