@@ -60,6 +60,8 @@ def entry(*argument_types: Any) -> Callable[[Function], Function]:
 def cached_dispatcher(function: Callable[..., Any], allocates: bool, **options: bool) -> Any:
     # Without Numba's reference counting, passing an array costs nothing. NaN stays meaningful under these flags.
     fast = {"nsz", "contract", "afn", "reassoc"}
-    dispatcher = numba.njit(function, fastmath=fast, error_model="numpy", _nrt=allocates, no_cfunc_wrapper=True, **options)
+    dispatcher = numba.njit(
+        function, fastmath=fast, error_model="numpy", _nrt=allocates, no_cfunc_wrapper=True, **options
+    )
     dispatcher._cache = KernelCache(function, allocates)
     return dispatcher
