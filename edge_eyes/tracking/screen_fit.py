@@ -95,7 +95,8 @@ def _head_correction(rows: Sequence[Array]) -> Array:
 
 def _affine(crossings: Array, targets: Array) -> Array:
     """(3, 2), with the offset last."""
-    return np.linalg.lstsq(np.column_stack([crossings, np.ones(len(crossings))]), targets, rcond=None)[0]
+    terms = np.column_stack([crossings, np.ones(len(crossings))])
+    return np.asarray(np.linalg.lstsq(terms, targets, rcond=None)[0], np.float64)
 
 
 def _left_out_misses(crossings: Array, targets: Array, aspect: float) -> Array:
