@@ -7,7 +7,7 @@ from numba import float64, int64
 from edge_eyes.methods.geometry import place_in
 from edge_eyes.picture import Picture
 from edge_eyes.results import Face, Light
-from edge_eyes.runtime.jit import PIXELS, entry, part
+from edge_eyes.runtime.jit import PIXELS, entry, inner
 from edge_eyes.runtime.sampling import with_channels
 
 LIGHTS: tuple[Light, ...] = ("ok", "dark", "bright")
@@ -20,7 +20,7 @@ LEAST_LIT, MOST_BURNT = 0.12, 0.45  # shares. Dark skin in good light still has 
 STICKINESS = 4  # grey levels by which a verdict holds on
 
 
-@part
+@inner
 def _light_in(pixels: Picture, x: float, y: float, width: float, height: float, before: int) -> int:
     """In a rectangle about (x, y). Of colour it takes green, which is most of brightness."""
     rows, columns, channels = pixels.shape

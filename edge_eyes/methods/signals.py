@@ -14,7 +14,7 @@ from edge_eyes.lens import Lens
 from edge_eyes.methods.geometry import box_around
 from edge_eyes.methods.landmarks import LANDMARKS, Landmarks
 from edge_eyes.results import Eye, Face, Point
-from edge_eyes.runtime.jit import Record, array_of, entry, part, record
+from edge_eyes.runtime.jit import Record, array_of, entry, inner, record
 
 FIELD_OF_VIEW = Lens().field_of_view
 EYE_DISTANCE_MM = 63.0
@@ -82,32 +82,32 @@ def check_count(name: str, value: int) -> int:
     return value
 
 
-@part
+@inner
 def clamp(value: float, least: float, most: float) -> float:
     return min(max(value, least), most)
 
 
-@part
+@inner
 def _probability(logit: float) -> float:
     return 1 / (1 + math.exp(-logit))
 
 
-@part
+@inner
 def _rounded(value: float) -> float:
     return np.rint(value * 1000) / 1000  # type: ignore[no-any-return]  # more digits would only lengthen the output
 
 
-@part
+@inner
 def known(value: float) -> float | None:
     return None if math.isnan(value) else _rounded(value)
 
 
-@part
+@inner
 def _point(x: float, y: float) -> Point:
     return _rounded(x), _rounded(y)
 
 
-@part
+@inner
 def judge_eye(
     face: Record, eye: Record, other: Record, optics: Record, open_gap: float, shut_above: float, verdict: Record
 ) -> None:
@@ -124,13 +124,13 @@ def judge_eye(
     verdict.closed = verdict.in_sight and verdict.shut > shut_above
 
 
-@part
+@inner
 def shows_gaze(eyes: Record) -> bool:
     """Whether an eye is in sight and open."""
     return bool((eyes.right.in_sight and not eyes.right.closed) or (eyes.left.in_sight and not eyes.left.closed))
 
 
-@part
+@inner
 def eye_fields(eye: Record, verdict: Record, open_gap: float, roll: float) -> tuple[Any, ...]:
     shut = _probability(verdict.shut)
     openness = clamp((eye.gap - SHUT_GAP) / (open_gap - SHUT_GAP), 0.0, 1.0) * (1 - shut)
@@ -151,7 +151,7 @@ def eye_fields(eye: Record, verdict: Record, open_gap: float, roll: float) -> tu
     )
 
 
-@part
+@inner
 def _through_pinhole(x: float, y: float, optics: Record) -> complex:
     """Where a lens without distortion would put a point, from the picture's centre."""
     offset = complex(x - optics.centre_x, y - optics.centre_y)
@@ -161,13 +161,13 @@ def _through_pinhole(x: float, y: float, optics: Record) -> complex:
     return complex(offset * (math.tan(min(math.atan(k * radius) / k, WIDEST_RAY)) / radius))
 
 
-@part
+@inner
 def _share_of_profile(face: Record) -> float:
     """From 0 to 1. A model without gaze was never shown a profile, and its face size is no surer than its pupils."""
     return 0.0 if math.isnan(face.gaze_yaw) else clamp((abs(face.yaw) - TURNED) / (PROFILE - TURNED), 0.0, 1.0)
 
 
-@part
+@inner
 def mm_per_pixel(face: Record, optics: Record) -> float:
     """At the eyes. It comes from their distance, and towards a profile from the face's height instead."""
     right = _through_pinhole(face.right.pupil_x, face.right.pupil_y, optics)
@@ -181,14 +181,14 @@ def mm_per_pixel(face: Record, optics: Record) -> float:
     return float(optics.eye_distance_mm * scale)
 
 
-@part
+@inner
 def _roll(face: Record) -> float:
     roll = math.atan2(face.left.pupil_y - face.right.pupil_y, face.left.pupil_x - face.right.pupil_x)
     roll += _share_of_profile(face) * ((face.roll - roll + math.pi) % math.tau - math.pi)
     return math.degrees((roll + math.pi) % math.tau - math.pi)
 
 
-@part
+@inner
 def outline_fields(face: Record, eyes: Record, open_gap: float) -> tuple[Any, ...]:
     """Face's confidence, box and eyes."""
     x, y, width, height = box_around(face.x, face.y, face.size)
@@ -200,7 +200,7 @@ def outline_fields(face: Record, eyes: Record, open_gap: float) -> tuple[Any, ..
     )
 
 
-@part
+@inner
 def pose_fields(face: Record, scale: float, optics: Record) -> tuple[Any, ...]:
     """Face's yaw, pitch, roll and position_mm. `scale` is in millimetres a pixel."""
     right, left = face.right, face.left
@@ -210,18 +210,18 @@ def pose_fields(face: Record, scale: float, optics: Record) -> tuple[Any, ...]:
     return known(face.yaw), known(face.pitch), _rounded(_roll(face)), position
 
 
-@part
+@inner
 def mouth_opening(face: Record) -> float:
     """From 0 to 1, or NaN for a mouth that is not seen."""
     return clamp(face.mouth_open, 0.0, 1.0) if face.mouth_seen > 0 else math.nan
 
 
-@part
+@inner
 def is_at_camera(face: Record, within: float) -> bool:
     return bool(face.gaze_yaw**2 + face.gaze_pitch**2 <= within**2)
 
 
-@part
+@inner
 def gaze_fields(face: Record, eyes: Record, at_camera: bool) -> tuple[Any, ...]:
     """Face's gaze_yaw, gaze_pitch, looking_at_camera and mouth_open."""
     shown, can_tell = shows_gaze(eyes), (eyes.right.in_sight or eyes.left.in_sight) and not math.isnan(face.gaze_yaw)

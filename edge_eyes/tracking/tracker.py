@@ -87,8 +87,6 @@ class Tracker:
             "distracted_window": distracted_window,
         }.items():
             settings[name] = check_number(name, seconds)
-        self._clock = Clock()
-        self._roster = Roster(self._clock, settings)
         self._size, self._has_boxes = (1, 1), False
         self._usual_shape: tuple[int, ...] = ()  # of frames that need no checks or conversion
         self._optics_lock, self._lens, self._distance_scale = threading.Lock(), Lens(), 1.0
@@ -96,6 +94,13 @@ class Tracker:
         self.lens = lens._replace(distortion=lens_distortion)
         self.calibration = calibration
         self._use(Locator(choose_bundle(method, model), detector, live=True))
+        self.reset()
+
+    def reset(self) -> None:
+        """Start afresh, as for another video: forget every face, id and time, and keep the model and settings."""
+        self._clock = Clock()
+        self._roster = Roster(self._clock, self._settings)
+        self._plan_search()
         self.events: list[Event] = []
         self.state: Literal["tracking", "searching", "idle"] = "idle"
         self.light: Light = "ok"

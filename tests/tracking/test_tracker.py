@@ -186,6 +186,17 @@ def test_boxes_are_tracked_and_no_box_is_no_face():
     assert film.show(FRAME, boxes=[box])[0].id == 1
 
 
+def test_after_a_reset_a_tracker_answers_as_a_new_one():
+    used, new = Film(), Film()
+    used.show(placed(60, 70, 0.5)[0], 40)
+    used.show(EMPTY, 2)
+    used.tracker.reset()
+    used.frames, used.events = 0, []
+    for frame in [EMPTY] * 5 + [placed(x=x)[0] for x in range(150, 170)]:
+        assert used.show(frame) == new.show(frame)
+    assert used.events == new.events
+
+
 def test_losing_the_camera_ends_every_track():
     film = Film()
     film.show(FRAME)

@@ -2,7 +2,7 @@
 
 import math
 
-from edge_eyes.runtime.jit import Record, part, record
+from edge_eyes.runtime.jit import Record, inner, record
 from edge_eyes.tracking.history.news import DISTRACTED, LOOKED_AWAY, LOOKED_BACK, announce
 from edge_eyes.tracking.history.timers import SWITCH, TALLY, add, clear, flip, has_lasted
 
@@ -26,14 +26,14 @@ ATTENTION = record(
 )
 
 
-@part
+@inner
 def _off(direction: complex, ahead: complex) -> float:
     """Degrees from ahead, with those up and down counting for more."""
     offset = direction - ahead
     return math.sqrt(offset.real**2 + (offset.imag / UPRIGHT_SHARE) ** 2)
 
 
-@part
+@inner
 def _learn(ahead: Record, direction: complex, elapsed: float) -> None:
     """Ahead is the first direction to be looked in for SETTLED seconds in all, and until then the leading one."""
     if ahead.seconds >= SETTLED:
@@ -57,7 +57,7 @@ def _learn(ahead: Record, direction: complex, elapsed: float) -> None:
         ahead.direction, ahead.seconds = ahead.candidates[chosen], ahead.looked_for[chosen]
 
 
-@part
+@inner
 def is_looking_away(attention: Record, gaze: complex, head: complex, away_angle: float, elapsed: float) -> bool:
     """Also learns what is ahead. The head's direction stands in for a gaze that is NaN, or whose ahead is unknown."""
     limit = away_angle * (BACK_SHARE if attention.away.is_on else 1.0)
@@ -76,7 +76,7 @@ def is_looking_away(attention: Record, gaze: complex, head: complex, away_angle:
     return bool(head_is_off and attention.head.seconds >= USABLE)
 
 
-@part
+@inner
 def follow_attention(
     attention: Record, is_away: bool, settings: Record, time: float, elapsed: float, news: Record
 ) -> None:

@@ -3,7 +3,7 @@
 import math
 
 from edge_eyes.methods.signals import USUAL_GAP, VERDICTS, clamp, judge_eye
-from edge_eyes.runtime.jit import Record, part, record
+from edge_eyes.runtime.jit import Record, inner, record
 from edge_eyes.tracking.history.news import (
     BLINK,
     EYES_HIDDEN,
@@ -73,7 +73,7 @@ LIDS = record(
 )
 
 
-@part
+@inner
 def _is_too_small(lids: Record, size: float, elapsed: float) -> bool:
     """A small face's lids are judged only while the network is mostly sure of them."""
     eyes = lids.eyes
@@ -83,7 +83,7 @@ def _is_too_small(lids: Record, size: float, elapsed: float) -> bool:
     return bool(lids.is_too_small)
 
 
-@part
+@inner
 def judge_lids(lids: Record, face: Record, optics: Record, speed: float, time: float, elapsed: float) -> None:
     """Give each eye its verdict, and the pair theirs. Every eye in sight must be shut, so a wink is no closure."""
     right, left, open_gap = lids.eyes.right, lids.eyes.left, lids.open_gap if lids.open_gap > 0 else USUAL_GAP
@@ -110,7 +110,7 @@ def judge_lids(lids: Record, face: Record, optics: Record, speed: float, time: f
         lids.wide_at = time
 
 
-@part
+@inner
 def _while_shut(lids: Record, settings: Record, lively_at: float, time: float, watched: float, news: Record) -> float:
     """Returns the seconds to add to PERCLOS, which are negative when a closure proves to be lowered lids."""
     closure = lids.closure
@@ -130,7 +130,7 @@ def _while_shut(lids: Record, settings: Record, lively_at: float, time: float, w
     return float(closure.counted - before)
 
 
-@part
+@inner
 def _after_shut(lids: Record, settings: Record, time: float, watched: float, news: Record) -> bool:
     """End the closure, unless this may be a flicker. Returns whether it was a blink."""
     closure, clearly_open = lids.closure, lids.shut < CLEARLY_OPEN
@@ -153,7 +153,7 @@ def _after_shut(lids: Record, settings: Record, time: float, watched: float, new
     return False
 
 
-@part
+@inner
 def _learn(lids: Record, gap: float, watched: float) -> None:
     """Once the person is known, their open eye can only widen, so that a slow droop is never learned."""
     lids.known_for += watched
@@ -164,7 +164,7 @@ def _learn(lids: Record, gap: float, watched: float) -> None:
     lids.open_gap = clamp(lids.open_gap + share * (gap - lids.open_gap), NARROWEST_GAP, WIDEST_GAP)
 
 
-@part
+@inner
 def _count(lids: Record, window: float, time: float, watched: float, shut: float, blinked: bool) -> None:
     seen = add(lids.seen_tally, watched, time, window)
     lids.seconds_shut = add(lids.shut_tally, shut, time, window)
@@ -175,7 +175,7 @@ def _count(lids: Record, window: float, time: float, watched: float, shut: float
     lids.blink_rate = 60 * blinks / seen if countable else math.nan
 
 
-@part
+@inner
 def follow_lids(
     lids: Record, face: Record, settings: Record, lively_at: float, time: float, elapsed: float, news: Record
 ) -> None:

@@ -3,7 +3,7 @@
 import math
 
 from edge_eyes.methods.signals import mouth_opening
-from edge_eyes.runtime.jit import Record, part, record
+from edge_eyes.runtime.jit import Record, inner, record
 from edge_eyes.tracking.history.news import YAWN, announce
 from edge_eyes.tracking.history.timers import SWINGS, SWITCH, flip, follow_swings, swinging_at
 
@@ -19,7 +19,7 @@ LIVELINESS = record(
 )
 
 
-@part
+@inner
 def follow_life(life: Record, face: Record, noise: float, time: float, elapsed: float) -> None:
     """Set `lively_at` to when they last spoke, or last kept moving both lids and head.
 
@@ -36,7 +36,7 @@ def follow_life(life: Record, face: Record, noise: float, time: float, elapsed: 
     life.lively_at = max(swinging_at(life.speech), min(swinging_at(life.lids), swinging_at(life.head)))
 
 
-@part
+@inner
 def follow_yawns(life: Record, face: Record, settings: Record, time: float, elapsed: float, news: Record) -> None:
     """A yawn is a mouth held wide. Speech is never so wide for so long, and laughter does not hold still."""
     yawning = life.yawning

@@ -2,7 +2,7 @@
 
 import math
 
-from edge_eyes.runtime.jit import Record, part, record
+from edge_eyes.runtime.jit import Record, inner, record
 
 RESTING_SPEED = 1.0  # face sizes a second
 SEATED_AFTER = 0.5  # seconds at rest
@@ -22,7 +22,7 @@ MOTION = record(
 )
 
 
-@part
+@inner
 def has_leapt(motion: Record, face: Record, time: float, elapsed: float) -> bool:
     """Whether a seated face has changed faster than a head can, as when another passes in front of it."""
     if elapsed == 0 or time - motion.seated_at > elapsed + 0.1:
@@ -33,7 +33,7 @@ def has_leapt(motion: Record, face: Record, time: float, elapsed: float) -> bool
     return bool(apart > SEAT_REACH + SEAT_SPEED * since or zoom > SEAT_ZOOM + since)
 
 
-@part
+@inner
 def follow_motion(motion: Record, face: Record, time: float, elapsed: float) -> None:
     place = complex(face.x, face.y)
     if elapsed > 0:
@@ -49,7 +49,7 @@ def follow_motion(motion: Record, face: Record, time: float, elapsed: float) -> 
         motion.seat, motion.seat_size, motion.seated_at = place, face.size, time
 
 
-@part
+@inner
 def needs_proof(motion: Record, is_sure: bool, step: float) -> bool:
     motion.in_doubt_for = 0.0 if is_sure or motion.in_doubt_for >= LONGEST_DOUBT else motion.in_doubt_for + step
     return bool(motion.in_doubt_for >= LONGEST_DOUBT)

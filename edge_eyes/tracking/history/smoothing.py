@@ -6,7 +6,7 @@ stays. Each filter measures how noisy its signal is.
 
 import math
 
-from edge_eyes.runtime.jit import Record, part, record
+from edge_eyes.runtime.jit import Record, inner, record
 
 RESTING_RATE, HEAD_RATE = 0.5, 6.0  # per second: the least for the eyes, and for the box
 NOTICED_LAG, WAKING_RATE = 0.1, 8.0  # a lasting lag of so many px adds this rate, and twice the lag 16 times as much
@@ -22,12 +22,12 @@ POINT_FILTER = record(right=TREND, left=TREND, noise=float, frames=float)
 ANGLE_FILTER = record(value=complex, trend=TREND, noise=float, memory=float, is_set=bool)
 
 
-@part
+@inner
 def _squared(value: complex) -> float:
     return value.real**2 + value.imag**2
 
 
-@part
+@inner
 def _follow(trend: Record, value: complex, steady: complex, fading: float) -> float:
     """Returns this frame's estimate of the noise's variance, for both axes together. A steady drift cancels."""
     trend.lag += fading * (value - steady - trend.lag)
@@ -37,12 +37,12 @@ def _follow(trend: Record, value: complex, steady: complex, fading: float) -> fl
     return jitter
 
 
-@part
+@inner
 def _pupil(eye: Record) -> complex:
     return complex(eye.pupil_x, eye.pupil_y)
 
 
-@part
+@inner
 def _movement(points: Record, face: Record, steady: Record, step: float) -> float:
     """The pupils' lasting lag squared, in units of what can be told from noise."""
     fading = 1 - math.exp(-step / LAG_MEMORY)
@@ -55,12 +55,12 @@ def _movement(points: Record, face: Record, steady: Record, step: float) -> floa
     return float((together / 4 + apart / 16) / (NOTICED_LAG**2 + NOISE_ALLOWANCE * min(points.noise, 0.5)))
 
 
-@part
+@inner
 def _towards(steady: float, value: float, share: float) -> float:
     return value if share == 1 or math.isnan(steady) else steady + share * (value - steady)
 
 
-@part
+@inner
 def _move_eye(steady: Record, eye: Record, share: float) -> None:
     steady.pupil_x = _towards(steady.pupil_x, eye.pupil_x, share)
     steady.pupil_y = _towards(steady.pupil_y, eye.pupil_y, share)
@@ -71,7 +71,7 @@ def _move_eye(steady: Record, eye: Record, share: float) -> None:
     steady.gap, steady.seen, steady.shut = eye.gap, eye.seen, eye.shut
 
 
-@part
+@inner
 def smooth_points(points: Record, face: Record, steady: Record, step: float, strength: float) -> None:
     """Move `steady` towards the face, but for its angles. Scores, lids and the mouth are never delayed.
 
@@ -96,7 +96,7 @@ def smooth_points(points: Record, face: Record, steady: Record, step: float, str
     steady.score, steady.mouth_open, steady.mouth_seen = face.score, face.mouth_open, face.mouth_seen
 
 
-@part
+@inner
 def smooth_angles(angles: Record, value: complex, step: float, strength: float) -> complex:
     """Steady a pair of angles in degrees. It is their mean since they last moved, over a second at the most."""
     if strength == 0 or not angles.is_set or math.isnan(value.real):

@@ -1,7 +1,7 @@
 """Drowsiness, and the one word for a face's state."""
 
 from edge_eyes.results import State
-from edge_eyes.runtime.jit import Record, part, record
+from edge_eyes.runtime.jit import Record, inner, record
 from edge_eyes.tracking.history.news import EYES_SHUT, LONG_BLINK, YAWN
 from edge_eyes.tracking.history.timers import TALLY, add
 
@@ -17,7 +17,7 @@ ASLEEP_UNSEEN = 10.0  # seconds that a sleeper whose eyes go out of sight, as th
 DROWSINESS = record(is_drowsy=bool, signs=TALLY)
 
 
-@part
+@inner
 def follow_drowsiness(drowsiness: Record, lids: Record, settings: Record, time: float, news: Record) -> None:
     new_signs = 0.0
     for index in range(news.length):
@@ -30,7 +30,7 @@ def follow_drowsiness(drowsiness: Record, lids: Record, settings: Record, time: 
     drowsiness.is_drowsy = is_heavy or signs >= share * DROWSY_SIGNS
 
 
-@part
+@inner
 def state_of(lids: Record, is_away: bool, is_drowsy: bool, time: float) -> int:
     """An index into STATES. Eyes that have never been seen are hidden from the first frame."""
     if lids.closure.is_announced and time - lids.judged_at < ASLEEP_UNSEEN:

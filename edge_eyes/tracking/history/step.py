@@ -20,7 +20,7 @@ from edge_eyes.methods.signals import (
     shows_gaze,
 )
 from edge_eyes.picture import Picture
-from edge_eyes.runtime.jit import PIXELS, Record, array_of, entry, part, record
+from edge_eyes.runtime.jit import PIXELS, Record, array_of, entry, inner, record
 from edge_eyes.tracking.history.attention import ATTENTION, follow_attention, is_looking_away
 from edge_eyes.tracking.history.lids import LIDS, follow_lids, judge_lids
 from edge_eyes.tracking.history.liveliness import LIVELINESS, follow_life, follow_yawns
@@ -54,7 +54,7 @@ HISTORY = record(
 )
 
 
-@part
+@inner
 def _follow_gaze(history: Record, face: Record, time: float, step: float, strength: float) -> complex:
     """Returns the steady gaze, or NaN. Lids on the move drag the network's gaze down, so it holds through a blink."""
     lids, gaze, gap = history.lids, history.gaze, max(face.right.gap, face.left.gap)
@@ -70,7 +70,7 @@ def _follow_gaze(history: Record, face: Record, time: float, step: float, streng
     return complex(gaze.value) if is_shown else complex(math.nan, math.nan)
 
 
-@part
+@inner
 def _follow_behaviour(
     history: Record, face: Record, settings: Record, time: float, elapsed: float, step: float, strength: float
 ) -> int:

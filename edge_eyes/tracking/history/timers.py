@@ -1,6 +1,6 @@
 """Three ways to follow a signal over time: a switch with delays, a sum over a window, and its swings to and fro."""
 
-from edge_eyes.runtime.jit import Record, part, record
+from edge_eyes.runtime.jit import Record, inner, record
 
 SLOTS = 60
 THREE_SWINGS = 1.2  # seconds
@@ -18,12 +18,12 @@ TALLY = record(current=float, earlier=float, next_at=float, slot=int, slots=(flo
 SWINGS = record(level=float, extreme=float, is_rising=bool, last_at=float, before_at=float, third_at=float)
 
 
-@part
+@inner
 def has_lasted(seconds: float, limit: float) -> bool:
     return seconds >= limit - MARGIN
 
 
-@part
+@inner
 def flip(switch: Record, wanted: bool, time: float, elapsed: float, on_after: float, off_after: float) -> bool:
     """Turn the switch once most frames have wanted that for its delay. Returns whether it turned."""
     if wanted == switch.is_on:
@@ -41,7 +41,7 @@ def flip(switch: Record, wanted: bool, time: float, elapsed: float, on_after: fl
     return True
 
 
-@part
+@inner
 def add(tally: Record, amount: float, time: float, window: float) -> float:
     """Returns the sum of the last `window` seconds, to within a sixtieth of them."""
     if time >= tally.next_at:
@@ -59,12 +59,12 @@ def add(tally: Record, amount: float, time: float, window: float) -> float:
     return float(max(tally.earlier + tally.current, 0.0))
 
 
-@part
+@inner
 def clear(tally: Record) -> None:
     tally.next_at = 0.0  # so long ago that the next addition empties every slot
 
 
-@part
+@inner
 def follow_swings(swings: Record, value: float, least: float, time: float, elapsed: float) -> None:
     """Note each time that the value turns back by at least `least`. An `elapsed` of 0 starts afresh."""
     if elapsed == 0:
@@ -78,7 +78,7 @@ def follow_swings(swings: Record, value: float, least: float, time: float, elaps
         swings.third_at, swings.before_at, swings.last_at = swings.before_at, swings.last_at, time
 
 
-@part
+@inner
 def swinging_at(swings: Record) -> float:
     """The time of the last swing if it was the third in quick succession, or else 0. A twitch makes two."""
     return float(swings.last_at) if swings.last_at - swings.third_at <= THREE_SWINGS else 0.0
