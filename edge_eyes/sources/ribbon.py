@@ -3,9 +3,12 @@
 import contextlib
 import difflib
 import gc
+import importlib
 import os
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from edge_eyes.errors import InputError
@@ -24,10 +27,36 @@ _TUNING_FOLDER = Path("/usr/share/libcamera/ipa/rpi")
 _TUNING_VARIABLE = "LIBCAMERA_RPI_TUNING_FILE"
 
 
+@contextlib.contextmanager
+def _deferred(name: str) -> Iterator[None]:
+    """An `import name` inside this block gets a stand-in, which loads the module when it is first used."""
+
+    def attribute(wanted: str) -> Any:
+        if wanted.startswith("__"):  # only the import system looking it over
+            raise AttributeError(wanted)
+        withdraw()
+        return getattr(importlib.import_module(name), wanted)
+
+    def withdraw() -> None:
+        if sys.modules.get(name) is stand_in:
+            del sys.modules[name]
+
+    stand_in = ModuleType(name)
+    vars(stand_in)["__getattr__"] = attribute
+    sys.modules.setdefault(name, stand_in)
+    try:
+        yield
+    finally:
+        withdraw()
+
+
 def load_picamera2() -> Any:
     """The module, or None where it cannot be had."""
+    if module := sys.modules.get("picamera2"):
+        return module
     try:
-        import picamera2
+        with _deferred("av"):  # Bookworm's picamera2 loads PyAV's 13 MB for encoders that we do not use
+            import picamera2
     except (ImportError, ValueError):  # ValueError: it was built for another numpy
         return None
     return picamera2

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from edge_eyes.tracking.tracker import Tracker
 
 POLL_SECONDS = 0.5
+IDLE_POLL_SECONDS = 2.0  # with no trial to log: each wake-up costs about as much as a frame
 NO_CAMERA_SECONDS = 2.0
 
 log = logging.getLogger(__name__)
@@ -40,6 +41,7 @@ class LiveModel:
     def __init__(self, method: str | None = None) -> None:
         self._method = method or "cascade"
         self._store = Store()
+        self._record = self._store.folder / STATE_FILES[0]
         self._unusable: set[str] = set()  # digests of whole bundles that this software cannot run
         self._next: Choice | None = None
         self._trial: TrialLog | None = None
@@ -111,7 +113,7 @@ class LiveModel:
 
     def _watch(self) -> None:
         frames, noted, judged_at, last_frame_time = 0, 0, 0, time.monotonic()
-        while not self._stop.wait(POLL_SECONDS):
+        while not self._stop.wait(POLL_SECONDS if self._trial else IDLE_POLL_SECONDS):
             if trial := self._trial:
                 if frames != self._frames:
                     frames, noted, last_frame_time = self._frames, self._frames_with_face, time.monotonic()
@@ -167,7 +169,7 @@ class LiveModel:
 
     def _stamp(self) -> tuple[int, int] | None:
         try:
-            record = (self._store.folder / STATE_FILES[0]).stat()
+            record = self._record.stat()
         except OSError:
             return (0, 0)
         return record.st_ino, record.st_mtime_ns

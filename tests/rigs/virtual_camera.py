@@ -47,13 +47,30 @@ class PlanarBuffer:
         return libcamera.FrameBuffer(parts)
 
 
+def give_colour_as_grey(picamera, request):
+    """The virtual camera has no RGB. Asked for it, it runs in YUV, and `make_array` repeats Y three times."""
+    create, make_array = picamera.create_video_configuration, request.make_array
+
+    def create_in_yuv(camera, main=None, **settings):
+        camera.wants_colour = (main or {}).get("format") == "RGB888"
+        return create(camera, main | {"format": "YUV420"} if camera.wants_colour else main or {}, **settings)
+
+    def make_three_channels(self, name):
+        array = make_array(self, name)
+        return array[: len(array) * 2 // 3, :, None].repeat(3, axis=2) if self.picam2.wants_colour else array
+
+    picamera.create_video_configuration, request.make_array = create_in_yuv, make_three_channels
+
+
 def fit():
     from picamera2.allocators import dmaallocator
     from picamera2.picamera2 import Picamera2
+    from picamera2.request import CompletedRequest
 
     # It has no sensor, and so no raw modes.
     Picamera2._get_raw_modes = lambda camera: [{"format": "SRGGB10", "size": (320, 240)}]
     del Picamera2.sensor_modes  # which edge-eyes must not read
+    give_colour_as_grey(Picamera2, CompletedRequest)
     dmaallocator.libcamera = SimpleNamespace(FrameBuffer=PlanarBuffer)
     if os.path.isfile("/dev/dma_heap/linux,cma"):  # noqa: PTH113
         dmaallocator.DmaHeap = MemoryHeap

@@ -1,5 +1,6 @@
 import math
 import os
+import subprocess
 import sys
 import time
 from types import SimpleNamespace
@@ -62,6 +63,18 @@ def test_a_webcam_alone_is_found_without_picamera2(scene, tmp_path):
     with mock.patch.object(sys, "meta_path", [spy, *sys.meta_path]), pytest.raises(InputError, match="dev/video0"):
         next(watch(camera=0))
     assert "picamera2" not in asked
+
+
+def test_bookworms_picamera2_gets_pyav_only_when_it_uses_it(tmp_path):
+    (tmp_path / "picamera2.py").write_text("import av")
+    code = """if True:
+        import sys
+        from edge_eyes.sources.ribbon import load_picamera2
+        picamera2 = load_picamera2()
+        assert "av" not in sys.modules
+        assert picamera2.av.open is sys.modules["av"].open
+    """
+    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0
 
 
 def opened(**capture):
