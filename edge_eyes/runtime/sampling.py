@@ -14,6 +14,8 @@ from edge_eyes.runtime.simd import BYTE, FLOAT, LANES, LONG, WORD, Lanes
 
 Floats = NDArray[np.float32]
 BLUE, GREEN, RED = 29, 150, 77  # BT.601 luma, in 256ths
+SUB_STEP, MAX_SUB_STEPS = 1.5, 4  # pixels between the samples that are averaged for a faint patch, and how many a side
+FADE = 0.2  # averaging comes in over this share of the limit, so that no answer jumps there
 
 
 def with_channels(picture: Picture) -> Picture:
@@ -107,13 +109,20 @@ def sample_patch(
     of 2.5 px this is bilinear interpolation. Beyond it the four taps move apart, which smooths in step with the
     face's size at a fixed cost. Outside the picture its edge repeats.
     """
+    _sample(pixels, x, y, step_x, step_y, mirrored, (step_x * step_x + step_y * step_y) ** 0.5, patch)
+
+
+@inner
+def _sample(
+    pixels: Picture, x: float, y: float, step_x: float, step_y: float, mirrored: bool, span: float, patch: Floats
+) -> None:
+    """Each sample's four taps stand for a square of `span` pixels a side."""
     height, width, channels = pixels.shape
     row_stride, column_stride, channel_stride = pixels.strides
     rows, columns = patch.shape
     if columns < LANES:
         raise ValueError("a patch is at least 8 columns wide")
-    step = (step_x * step_x + step_y * step_y) ** 0.5
-    reach = max(1, int(step * 0.5 + 0.75)) if step < 1e6 else 1
+    reach = max(1, int(span * 0.5 + 0.75)) if span < 1e6 else 1
     reach_x, reach_y = min(reach, width - 1), min(reach, height - 1)
     taps = reach_x * column_stride, reach_y * row_stride
     is_packed = channel_stride == 1 and column_stride == channels and reach_x > 0
@@ -135,8 +144,51 @@ def sample_patch(
 
 
 @part
-def standardise(patch: Floats, floor: float) -> None:
-    """Take brightness and contrast out of patch (rows, columns), while `floor` keeps a flat one's noise small."""
+def sample_faint_patch(
+    pixels: Picture,
+    x: float,
+    y: float,
+    step_x: float,
+    step_y: float,
+    mirrored: bool,
+    faint: float,
+    patch: Floats,
+    spare: Floats,
+) -> None:
+    """`sample_patch`, but where the patch's deviation is below `faint`, each sample averages its whole square.
+
+    Four taps leave too much of the sensor's noise in a dim face. `spare` is working space of the patch's shape.
+    """
+    step = (step_x * step_x + step_y * step_y) ** 0.5
+    _sample(pixels, x, y, step_x, step_y, mirrored, step, patch)
+    if not (faint > 0 and SUB_STEP < step < 1e6):
+        return
+    share = min((1 - _moments(patch)[1] / faint) / FADE, 1.0)
+    if share <= 0:
+        return
+    count = min(max(int(step / SUB_STEP + 0.5), 2), MAX_SUB_STEPS)
+    values, others, kept, gain = patch.flat, spare.flat, np.float32(1 - share), np.float32(share / count**2)
+    for down in range(count):
+        for across in range(count):
+            u, v = (across + 0.5) / count - 0.5, (down + 0.5) / count - 0.5
+            _sample(
+                pixels,
+                x + u * step_x - v * step_y,
+                y + u * step_y + v * step_x,
+                step_x,
+                step_y,
+                mirrored,
+                step / count,
+                spare,
+            )
+            for index in range(patch.size):
+                values[index] = kept * values[index] + gain * others[index]
+            kept = np.float32(1)
+
+
+@inner
+def _moments(patch: Floats) -> tuple[np.float32, float]:
+    """The mean and the deviation."""
     values = patch.flat
     total = squares = np.float32(0)
     for index in range(patch.size):
@@ -144,7 +196,14 @@ def standardise(patch: Floats, floor: float) -> None:
     mean = total / np.float32(patch.size)
     for index in range(patch.size):
         squares += (values[index] - mean) ** 2
-    gain = np.float32(1 / ((squares / patch.size) ** 0.5 + floor))
+    return mean, (squares / patch.size) ** 0.5
+
+
+@part
+def standardise(patch: Floats, floor: float) -> None:
+    """Take brightness and contrast out of patch (rows, columns), while `floor` keeps a flat one's noise small."""
+    values, (mean, deviation) = patch.flat, _moments(patch)
+    gain = np.float32(1 / (deviation + floor))
     for index in range(patch.size):
         values[index] = (values[index] - mean) * gain
 

@@ -5,37 +5,37 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edge_eyes.methods.cascade.finder import LARGEST_FACE, Strip
+from edge_eyes.methods.cascade.finder import LARGEST_FACE, Region, Strip
 from edge_eyes.methods.cascade.pyramid import shrink
-from edge_eyes.methods.landmarks import Landmarks, place_at
+from edge_eyes.methods.landmarks import Landmarks
 from edge_eyes.methods.locator import Locator
 from edge_eyes.picture import Picture
 from edge_eyes.runtime.jit import unchecked
-from edge_eyes.tracking.changes import count_covered, has_changed
+from edge_eyes.tracking.changes import count_covered, pass_over_head, take_changes
 
 PARTS = 3  # a search is spread over this many frames
-SPARSE_FRAMES = 0.09  # seconds apart; slower frames are each searched whole
-RESTING_PAUSE = 0.4  # seconds between parts while nothing moves, in case a still face was missed
+SPARSE_FRAMES = 0.09  # seconds apart; slower frames each get every part
+RESTING_PAUSE = 0.4  # seconds between parts that are searched all over, in case a still face was missed
 TAKEOVER_SIZE = 1.5  # a face this many times as large takes a held one's place
 TAKEOVER_PAUSE, RESTING_TAKEOVER_PAUSE = 1.0, 10.0  # seconds between looks for one, and searches if nothing changes
 TAKEOVER_AREA = 4.0  # in squared sizes of the held face: a quarter of the larger one's box
-HEAD_RADIUS = 2.4  # face sizes, with room to move
 LIKE_SIZE = 0.9
 
-_shrink, _has_changed, _count_covered = unchecked(shrink), unchecked(has_changed), unchecked(count_covered)
+_shrink, _take_changes, _pass_over_head = unchecked(shrink), unchecked(take_changes), unchecked(pass_over_head)
+_count_covered = unchecked(count_covered)
 
 
 class SearchSchedule:
-    """For frames of one size. Its clock is the sum of the times between frames."""
+    """For frames of one size, with a channel axis. Its clock is the sum of the times between frames."""
 
     def __init__(self, locator: Locator, height: int, width: int, least_size: float) -> None:
         self._locator, self.least_size = locator, least_size
         self._strips = locator.finder.plan(height, width, least_size)
         self._parts = _share_out(self._strips)
-        self._turn = 0
-        self._owed = 0  # parts not yet searched since the scene last changed
+        self._whole: Region = 0, 0, width, height
+        self._owed: dict[int, Region] = {}  # what has changed since each part's last search, the longest waiting first
         self._is_urgent = True
-        self._rested_at = -math.inf
+        self._resting_part, self._resting_due = 0, 0.0
         self.takeover_at = TAKEOVER_PAUSE
         self._larger_due, self._larger_than = (
             0.0,
@@ -59,52 +59,64 @@ class SearchSchedule:
     ) -> list[Landmarks] | None:
         """New faces in the part of the frame whose turn it is, or None if nothing needed searching."""
         self._larger_due = 0.0
-        strips = self._strips_for(pixels, clock, elapsed)
+        self._glance(pixels, held)
+        strips = self._strips_due(clock, elapsed)
         return self._locator.search(pixels, self.least_size, room, held, strips, lost) if strips else None
-
-    def _strips_for(self, pixels: Picture, clock: float, elapsed: float) -> tuple[Strip, ...]:
-        """What to search while there is room for another face; nothing while the scene is still."""
-        _shrink(pixels, self._cell, self._thumbnail)
-        if self._is_urgent or _has_changed(self._searched, self._thumbnail):
-            self._searched[...] = self._thumbnail
-            self._owed = PARTS
-        elif self._owed == 0 and clock - self._rested_at < RESTING_PAUSE:
-            return ()
-        self._rested_at = clock
-        if self._is_urgent or (self._owed and elapsed > SPARSE_FRAMES):
-            self._is_urgent, self._owed = False, 0
-            return self._strips
-        self._turn, self._owed = (self._turn + 1) % PARTS, max(0, self._owed - 1)
-        return self._parts[self._turn]
 
     def search_larger(self, pixels: Picture, clock: float, size: float, held: Sequence[Landmarks]) -> list[Landmarks]:
         """A face large enough to take the place of a held one of this size, if there is one. Due at `takeover_at`."""
         self.takeover_at, least = clock + TAKEOVER_PAUSE, TAKEOVER_SIZE * size
         if not self._strips or self._strips[0].scale * LARGEST_FACE <= least:
             return []
-        _shrink(pixels, self._cell, self._thumbnail)
-        if clock < self._larger_due and size > LIKE_SIZE * self._larger_than:
-            x, y, _, _ = place_at(held[0])
-            head = x / self._cell, y / self._cell, HEAD_RADIUS * size / self._cell
-            if _count_covered(self._searched, self._thumbnail, *head) * self._cell**2 < TAKEOVER_AREA * size**2:
-                return []
-        self._searched[...] = self._thumbnail
-        self._larger_due, self._larger_than, self._owed = clock + RESTING_TAKEOVER_PAUSE, size, PARTS
+        self._glance(pixels, held)
+        covered = _count_covered(self._searched, self._thumbnail) * self._cell**2
+        if covered < TAKEOVER_AREA * size**2 and clock < self._larger_due and size > LIKE_SIZE * self._larger_than:
+            return []
+        self._searched[...], self._is_urgent = self._thumbnail, True  # smaller faces go unsearched
+        self._larger_due, self._larger_than = clock + RESTING_TAKEOVER_PAUSE, size
         strips = [strip for strip in self._strips if strip.scale * LARGEST_FACE > least]
         return [face for face in self._locator.search(pixels, least, 1, held, strips) if face["size"] >= least]
 
+    def _glance(self, pixels: Picture, held: Sequence[Landmarks]) -> None:
+        _shrink(pixels, self._cell, self._thumbnail)
+        for landmarks in held:
+            _pass_over_head(self._searched, self._thumbnail, self._cell, landmarks)
 
-def _share_out(strips: tuple[Strip, ...]) -> list[tuple[Strip, ...]]:
-    """Parts of like cost. The levels of the largest faces cost so little that every part has them."""
-    total, spent, loads = sum(strip.area for strip in strips), 0, [0] * PARTS
-    owners: dict[int, int | None] = {}
+    def _strips_due(self, clock: float, elapsed: float) -> Sequence[Strip]:
+        owed, cell = self._owed, self._cell
+        if self._is_urgent:
+            self._searched[...], self._is_urgent, self._resting_due = self._thumbnail, False, clock + RESTING_PAUSE
+            owed.clear()
+            return self._strips
+        left, top, right, bottom = _take_changes(self._searched, self._thumbnail)
+        if right:
+            for part in range(PARTS):
+                owed[part] = _join(owed.get(part), (left * cell, top * cell, (right + 1) * cell, (bottom + 1) * cell))
+        if clock >= self._resting_due:
+            self._resting_part, self._resting_due = (self._resting_part + 1) % PARTS, clock + RESTING_PAUSE
+            owed[self._resting_part] = self._whole
+        if not owed:
+            return ()
+        crop, due = self._locator.finder.crop, list(owed)[: PARTS if elapsed > SPARSE_FRAMES else 1]
+        regions = {part: owed.pop(part) for part in due}
+        cropped = (crop(strip, regions[part]) for strip, part in self._parts if part in regions)
+        return [strip for strip in cropped if strip]
+
+
+def _join(one: Region | None, other: Region) -> Region:
+    if one is None or one == other:
+        return other
+    return min(one[0], other[0]), min(one[1], other[1]), max(one[2], other[2]), max(one[3], other[3])
+
+
+def _share_out(strips: tuple[Strip, ...]) -> list[tuple[Strip, int]]:
+    """Each strip with its part. The parts cost alike, and the first has the levels of the largest faces."""
+    total, loads, parts = sum(strip.area for strip in strips), [0] * PARTS, {}
     for index, strip in enumerate(strips):
-        spent += strip.area
-        if spent < 0.1 * total:
-            owners[index] = None
-    for index in sorted(set(range(len(strips))) - set(owners), key=lambda index: -strips[index].area):
-        owners[index] = lightest = loads.index(min(loads))
+        if loads[0] + strip.area > total / PARTS:
+            break
+        parts[index], loads[0] = 0, loads[0] + strip.area
+    for index in sorted(range(len(parts), len(strips)), key=lambda index: -strips[index].area):
+        parts[index] = lightest = loads.index(min(loads))
         loads[lightest] += strips[index].area
-    return [
-        tuple(strip for index, strip in enumerate(strips) if owners[index] in (None, part)) for part in range(PARTS)
-    ]
+    return [(strip, parts[index]) for index, strip in enumerate(strips)]

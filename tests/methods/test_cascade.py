@@ -155,9 +155,7 @@ def test_a_usual_frame_is_one_call_even_at_a_steady_speed(scene_with):
         assert scene.step(shift) and scene.runs == {"track": 1} and scene.error() < 0.001
 
 
-@pytest.mark.parametrize(
-    ("shift", "runs"), [(0.1, {"track": 2}), (0.25j, {"track": 2}), (0.5, {"track": 2, "face": 1})]
-)
+@pytest.mark.parametrize(("shift", "runs"), [(0.1, {"track": 2}), (0.25j, {"track": 2}), (0.5, {"track": 2})])
 def test_a_jump_is_looked_at_again(scene_with, shift, runs):
     scene = scene_with()
     assert scene.step(shift) and scene.runs == runs and scene.error() < 0.001
@@ -175,6 +173,17 @@ def test_the_face_network_decides_a_doubtful_frame(scene_with, doubt):
     scene.track_score = doubt
     assert scene.step(0.02) and scene.error() < 0.001
     assert scene.landmarks["score"] == pytest.approx(10, abs=0.1)
+    scene.said["score"], scene.track_score = -3, doubt - 2.5
+    assert not scene.step()
+
+
+def test_a_face_that_stays_doubtful_is_checked_now_and_then(scene_with):
+    scene, checks = scene_with(), 0
+    scene.track_score = 2
+    for _ in range(16):
+        assert scene.step() and scene.landmarks["score"] > 9
+        checks += scene.runs["face"]
+    assert checks == 2
     scene.said["score"] = -3
     assert not scene.step()
 

@@ -7,7 +7,7 @@ from edge_eyes.methods.cascade.pyramid import shrink
 from edge_eyes.methods.dct_mlp.dct import dct, plan_dct
 from edge_eyes.methods.geometry import box_around, place_in, place_of
 from edge_eyes.runtime.jit import PIXELS, entry
-from edge_eyes.runtime.sampling import quantise, sample_patch, standardise
+from edge_eyes.runtime.sampling import quantise, sample_faint_patch, sample_patch, standardise
 
 
 @entry(PIXELS, float64, float64, float64, float64, boolean, float32[:, ::1])
@@ -51,6 +51,19 @@ def test_wide_steps_keep_a_ramp_exact():
         np.testing.assert_allclose(
             sampled(ramp, 124.3, 125, step, 0)[0], 124.3 + (np.arange(20) - 9.5) * step, atol=0.01
         )
+
+
+@pytest.mark.parametrize(("step", "gain"), [(2.2, 0.85), (4.5, 0.55), (9.0, 0.4)])
+def test_a_faint_patch_has_less_noise_in_the_same_place_and_a_strong_one_is_left_alone(step, gain):
+    ramp = np.tile(np.linspace(20, 30, 400), (400, 1))[:, :, None]
+    pixels = np.rint(ramp + np.random.default_rng(0).normal(0, 4, ramp.shape)).astype(np.uint8)
+    plain, faint, strong, spare = np.empty((4, 24, 24), np.float32)
+    for limit, patch in ((0.0, plain), (10.0, faint), (1.0, strong)):
+        sample_faint_patch(pixels, 200.3, 199.6, step, 0.1, False, limit, patch, spare)
+    truth = 20 + (200.3 + (np.arange(24) - 11.5) * step) * 10 / 399
+    assert (faint - truth).std() < gain * (plain - truth).std()
+    assert abs((faint - truth).mean()) < 0.2
+    np.testing.assert_array_equal(strong, plain)
 
 
 @pytest.mark.parametrize("wild", [np.nan, np.inf, -np.inf, 1e30, -1e12])

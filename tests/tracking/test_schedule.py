@@ -4,6 +4,7 @@ from portrait_rig import EMPTY, FRAME, noisy, placed
 
 import edge_eyes
 from edge_eyes.methods.cascade.finder import Finder
+from edge_eyes.runtime.cost import counting_multiply_adds
 
 
 @pytest.fixture
@@ -24,6 +25,33 @@ def test_a_face_that_enters_wakes_the_search_and_noise_does_not(light, sigma, zo
         states.append(tracker.state)
     assert states[:-1].count("idle") >= 36
     assert states[-2] == "idle" != states[-1]
+
+
+def test_a_small_movement_costs_a_small_search_and_hides_no_face_elsewhere():
+    def cost(region):
+        random = np.random.default_rng(0)
+        with counting_multiply_adds() as count:
+            tracker = edge_eyes.Tracker()
+            for frame in range(60):
+                picture = EMPTY.copy()
+                picture[region] = 40 + 150 * (frame % 2)
+                count.total *= frame > 1
+                assert not tracker.update(noisy(picture, random), frame / 30)
+            spent = count.total
+        entered = placed(250, 170, 0.35, onto=picture)[0]
+        assert [tracker.update(entered, 2 + frame / 30) for frame in range(3)][-1]
+        return spent
+
+    assert cost(np.s_[10:40, 10:40]) < 0.4 * cost(np.s_[:, :])
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_face_is_found_within_three_frames_wherever_it_appears(seed):
+    random, tracker = np.random.default_rng(seed), edge_eyes.Tracker()
+    entered = placed(random.uniform(40, 280), random.uniform(35, 190), random.uniform(0.35, 1), onto=EMPTY)[0]
+    for frame, picture in enumerate([EMPTY] * random.integers(5, 30) + [entered] * 3):
+        faces = tracker.update(noisy(picture, random), frame / 30)
+    assert len(faces) == 1
 
 
 def test_while_nothing_but_the_held_face_changes_a_larger_one_is_seldom_searched_for(searches):

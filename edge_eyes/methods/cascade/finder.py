@@ -24,15 +24,18 @@ STRIP_AREA = (
 MAX_PEAKS = 256  # in a strip
 
 Proposal = tuple[float, Place]  # with its score
+Region = tuple[int, int, int, int]  # left, top, right and bottom, in the picture
 _shrink, _write_level, _find_peaks = unchecked(shrink), unchecked(write_level), unchecked(find_peaks)
 
 
 class Strip(NamedTuple):
-    """Some rows of one pyramid level."""
+    """A rectangle of one pyramid level."""
 
     scale: float  # picture pixels to one of the level's
     factor: int  # the same for the octave that it is resampled from
-    top: int  # the centre of its first row of windows, in level pixels from the picture's top edge
+    first_factor: int  # and for the first of the octaves that lead to that one, each half the last
+    left: int  # the centre of its first window, in level pixels from the picture's edges
+    top: int
     rows: NDArray[np.int32]  # as `write_level` takes them
     columns: NDArray[np.int32]
 
@@ -72,16 +75,40 @@ class Finder:
         """Every strip of a picture's pyramid, those of the largest faces first."""
         return _plan(self._layout, height, width, min_eye_distance)
 
+    def crop(self, strip: Strip, region: Region) -> Strip | None:
+        """As much of a strip as could find a face that reaches into the region, or None if none of it could."""
+        left, top, right, bottom = region
+        across = self._span(strip.columns, strip.left, left / strip.scale, right / strip.scale)
+        down = self._span(strip.rows, strip.top, top / strip.scale, bottom / strip.scale)
+        if across is None or down is None:
+            return None
+        corner = strip.left + across.start, strip.top + down.start
+        return Strip(*strip[:3], *corner, strip.rows[down], strip.columns[across])
+
+    def _span(self, lines: NDArray[np.int32], first_centre: int, start: float, end: float) -> slice | None:
+        """The lines under the windows whose centres lie within a face of start to end."""
+        window, stride = self._layout.window, self._layout.stride
+        total = (len(lines) - window) // stride + 1
+        first = max(math.ceil((start - LARGEST_FACE - first_centre) / stride), 0)
+        count = min(math.floor((end + LARGEST_FACE - first_centre) / stride) + 1, total) - first
+        if count <= 0:
+            return None
+        # Each size of tensor needs an interpreter of its own, so there are few: 4, 6, 8, 12, 16, 24 windows...
+        step = 1 << max((count - 1).bit_length() - 2, 1)
+        count = min(max(-(-count // step) * step, 4), total)
+        first = min(first, total - count)
+        return slice(first * stride, (first + count - 1) * stride + window)
+
     def propose(self, pixels: Picture, strips: Sequence[Strip]) -> Iterator[tuple[float, list[Proposal]]]:
         """Each level's smallest face size, and its proposals, best first; searched only when asked for."""
         if not strips:
             return
-        octaves = _octaves(pixels, strips[-1].factor, strips[0].factor)
+        octaves = _octaves(pixels, strips[-1].first_factor, strips[0].factor)
         line = np.zeros(pixels.shape[1] // strips[-1].factor + 1, np.int32)
         found: list[Proposal] = []
         for strip, following in zip(strips, [*strips[1:], None], strict=True):
             network, level, outputs = self._network_for(len(strip.rows), len(strip.columns))
-            _write_level(octaves[strip.factor], strip.rows, strip.columns, self._tones, line, level)
+            _write_level(octaves[strip.factor], strip.rows, strip.columns, self._layout.fold, self._tones, line, level)
             network.invoke()
             if count := _find_peaks(outputs, self._channels, self._least, self._steps, self._peaks):
                 found += [self._proposal(strip, y, x, outputs[y, x].tolist()) for y, x in self._peaks[:count].tolist()]
@@ -91,7 +118,7 @@ class Finder:
 
     def _proposal(self, strip: Strip, row: int, column: int, cell: list[int]) -> Proposal:
         said = {name: value * unit for name, value, unit in zip(self._names, cell, self._units, strict=True)}
-        x = INSET + column * self._layout.stride + said["x"] * self._face_size
+        x = strip.left + column * self._layout.stride + said["x"] * self._face_size
         y = strip.top + row * self._layout.stride + said["y"] * self._face_size
         size = self._face_size * math.exp(said["log_size"]) * strip.scale
         roll = said["roll"] if "roll" in said else math.atan2(said["roll_sin"], said["roll_cos"])
@@ -101,31 +128,28 @@ class Finder:
 @functools.lru_cache(maxsize=16)
 def _plan(layout: FinderLayout, height: int, width: int, min_eye_distance: float) -> tuple[Strip, ...]:
     strips: list[Strip] = []
-    stride, fold = layout.stride, layout.fold
+    stride = layout.stride
     scale = max(1.0, min_eye_distance / SMALLEST_FACE)
-    factor = int(scale)
+    factor = finest = int(scale)
     while scale * SMALLEST_FACE < 0.75 * min(height, width):
         factor *= 2 if scale >= 2 * factor else 1
+        first_factor = finest if factor <= 6 else factor  # beyond that, sampling the picture is the quicker way
         down, across = (max(1, math.ceil((side / scale - 2 * INSET) / stride) + 1) for side in (height, width))
         tall = math.ceil(down / math.ceil(down / max(8, STRIP_AREA // stride**2 // across)))
-        columns = _taps(layout, INSET, across, scale / factor, width // factor, fold * fold, 1)
+        columns = _taps(layout, INSET, across, scale / factor, width // factor)
         for first in range(0, down, tall):
             top = INSET + first * stride
-            rows = _taps(layout, top, tall, scale / factor, height // factor, fold * len(columns), fold)
-            strips.append(Strip(scale, factor, top, rows, columns))
+            rows = _taps(layout, top, tall, scale / factor, height // factor)
+            strips.append(Strip(scale, factor, first_factor, INSET, top, rows, columns))
         scale *= LARGEST_FACE / SMALLEST_FACE
     return tuple(reversed(strips))
 
 
-def _taps(
-    layout: FinderLayout, centre: int, windows: int, ratio: float, length: int, block_step: int, step: int
-) -> NDArray[np.int32]:
-    """The rows or columns under some windows. The tensor has blocks `block_step` apart, and their lines `step`."""
+def _taps(layout: FinderLayout, centre: int, windows: int, ratio: float, length: int) -> NDArray[np.int32]:
+    """The rows or columns under a line of windows."""
     lines = np.arange((windows - 1) * layout.stride + layout.window)
     positions = (lines + centre - layout.window / 2 + 0.5) * ratio - 0.5
-    first, share = np.divmod((positions.clip(0, length - 1) * 256).astype(np.int32), 256)
-    offsets = lines // layout.fold * block_step + lines % layout.fold * step
-    return np.stack([first, share, offsets], axis=1).astype(np.int32)
+    return np.stack(np.divmod((positions.clip(0, length - 1) * 256).astype(np.int32), 256), axis=1)
 
 
 def _sized_network(content: bytes, fold: int, rows: int, columns: int) -> tuple[Network, Bytes, Bytes]:

@@ -11,7 +11,7 @@ from edge_eyes.methods.landmarks import EYE, LANDMARKS, Landmarks
 from edge_eyes.picture import Picture
 from edge_eyes.runtime.jit import PIXELS, Record, array_of, entry, inner, part, record
 from edge_eyes.runtime.memory import bytes_at, fields_of, floats_at
-from edge_eyes.runtime.sampling import Floats, quantise, sample_patch, standardise
+from edge_eyes.runtime.sampling import Floats, quantise, sample_faint_patch, standardise
 
 Records = NDArray[np.void]
 
@@ -23,10 +23,12 @@ PATCH = record(
     columns=int,
     step=float,  # between columns, in face sizes
     floor=float,
+    faint=float,
     scale=float,  # the tensor's
     zero_point=float,
     tensor=int,  # the address of the patch's rows * columns bytes in it
     scratch=int,  # the address of as many float32
+    spare=int,  # and of as many more
 )
 # One value of the output tensor.
 OUTPUT = record(field=int, gain=float)  # its place among the ANSWER's fields, and what one int8 step adds to that
@@ -65,12 +67,13 @@ LOOK = record(
 )
 
 STILL_SPEED = 0.02  # face sizes a frame; anything slower is as likely noise
-MOMENTUM = 0.75  # the share of its last step that a face is expected to move again
+MOMENTUM = 0.85  # the share of its last step that a face is expected to move again
 SEEN_SPAN = 4.0  # logits, over which an eye's place passes from the face's estimate to the pupil's
 
 
 @inner
 def _predict(face: Record) -> None:
+    face.vouched_frames -= 1
     is_moving = face.velocity_x**2 + face.velocity_y**2 > (STILL_SPEED * face.size) ** 2
     across, down = (MOMENTUM * face.velocity_x, MOMENTUM * face.velocity_y) if is_moving else (0.0, 0.0)
     face.x, face.y, face.velocity_x, face.velocity_y = face.x + across, face.y + down, across, down
@@ -84,7 +87,8 @@ def sample_one(pixels: Picture, face: Record, patch: Record, zoom: float, values
     eye = face.left if patch.on == LEFT_EYE else face.right
     x, y = (face.x, face.y) if patch.on == FACE else (eye.pupil_x, eye.pupil_y)
     step = patch.step * (face.size * zoom)
-    sample_patch(pixels, x, y, step * math.cos(face.roll), step * math.sin(face.roll), patch.on == LEFT_EYE, values)
+    step_x, step_y, spare = step * math.cos(face.roll), step * math.sin(face.roll), floats_at(patch.spare, values.shape)
+    sample_faint_patch(pixels, x, y, step_x, step_y, patch.on == LEFT_EYE, patch.faint, values, spare)
     standardise(values, patch.floor)
 
 

@@ -42,10 +42,12 @@ class Input:
     columns: int
     width: float
     floor: float = 2.0  # grey levels added to the deviation that the patch is divided by
+    faint: float = 0.0  # the deviation below which each sample averages all its pixels, against sensor noise
 
     def __post_init__(self) -> None:
         _require(self.on in ("face", "eyes"), f"an input is on the face or the eyes, not on {self.on!r}")
         _require_range(self, rows=(1, 128), columns=(8, 128), width=(0.01, 10.0), floor=(0.01, 255.0))
+        _require_range(self, faint=(0.0, 255.0))
 
     @property
     def shape(self) -> tuple[int, int, int, int]:

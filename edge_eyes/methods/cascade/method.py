@@ -14,9 +14,9 @@ HELD_SETTLED, NEW_SETTLED = 0.09, 0.04  # the face network's
 PUPILS_SETTLED = 0.06  # the tracker network's
 # How far off the eyes may be for the tracker network's pupils to count, in its successive looks at one frame.
 REACHES = (0.12, 0.2, math.inf)
-TOO_FAST = 0.3  # a step for which the face network is asked
 AGREEMENT = 0.2  # between the places that the two networks give for one face
 MAX_LOOKS = 4
+VOUCHED_FRAMES, VOUCHED_DROP = 8, 2.0  # how long the face network's word holds, and for how many logits less
 OTHER_ZOOMS = (0.88, 1.12)
 
 
@@ -47,12 +47,17 @@ class Cascade:
         self._other_views = [self.looker(Look(FACE, zoom), least_score=math.inf) for zoom in OTHER_ZOOMS]
         self._refinement = [self.looker(look) for look in refinement]
         self._usual: Looker | None = None
-        self._further: list[Looker] = []
+        self._again: list[Looker] = []  # after the usual look
+        self._further: list[Looker] = []  # after the face network
         if tracker:
             look = Look(tracker)
             self._usual = self.looker(
                 look, least_score=thresholds.keep, reach=REACHES[0], predicts=True, scores=True, afresh=True
             )
+            self._again = [
+                self.looker(look, least_score=thresholds.keep, reach=reach, scores=True, afresh=True)
+                for reach in REACHES[1:]
+            ]
             self._further = [self.looker(look, reach=reach, afresh=True) for reach in REACHES[1:]]
 
     def looker(self, look: Look, **rules: Any) -> Looker:
@@ -65,11 +70,12 @@ class Cascade:
         if self._usual is None:
             return self.locate_near(pixels, landmarks)
         score, moved = self._usual(pixels, landmarks)
-        if score < self.sure or moved > TOO_FAST:
-            return self._ask_face_network(pixels, landmarks, moved)
         if moved > PUPILS_SETTLED:
-            self._settle(pixels, landmarks, PUPILS_SETTLED)
-        return True
+            for look in self._again:
+                if moved <= PUPILS_SETTLED or score < self.thresholds.keep:
+                    break
+                score, moved = look(pixels, landmarks)
+        return (score >= self.sure and moved < AGREEMENT) or self._resolve_doubt(pixels, landmarks, score, moved)
 
     def locate_near(self, pixels: Picture, landmarks: Landmarks) -> bool:
         """Locate the face near a place that is known to hold one. False if there is none."""
@@ -112,15 +118,21 @@ class Cascade:
             if look(pixels, landmarks)[1] < settled:
                 break
 
-    def _ask_face_network(self, pixels: Picture, landmarks: Landmarks, moved: float) -> bool:
+    def _resolve_doubt(self, pixels: Picture, landmarks: Landmarks, doubt: float, moved: float) -> bool:
+        face = landmarks[0]
+        if moved < AGREEMENT and face["vouched_frames"] > 0 and doubt > face["vouched_above"]:
+            face["score"] = face["vouched_score"]
+            return True
         aligned = landmarks.copy()
         score = self._align(pixels, aligned, HELD_SETTLED)
         if score < self.thresholds.keep:
             return False
         own, other = place_at(landmarks), place_at(aligned)
-        if moved > TOO_FAST or math.dist(own[:3], other[:3]) > AGREEMENT * own.size:
-            landmarks[:], moved = aligned, math.inf
-        landmarks["score"] = score
-        if moved > PUPILS_SETTLED:
+        agrees = moved < AGREEMENT and math.dist(own[:3], other[:3]) < AGREEMENT * own.size
+        if not agrees:
+            landmarks[:] = aligned
             self._settle(pixels, landmarks, PUPILS_SETTLED)
+        face["score"] = face["vouched_score"] = score
+        face["vouched_above"] = doubt - VOUCHED_DROP
+        face["vouched_frames"] = VOUCHED_FRAMES if agrees and score >= self.thresholds.accept else 0
         return True

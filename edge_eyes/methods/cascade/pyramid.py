@@ -69,30 +69,36 @@ def shrink(pixels: Picture, factor: int, small: Picture) -> None:
                 small[y, x] = np.uint32(total + 128 * taps * taps) // np.uint32(256 * taps * taps)
 
 
-@entry(uint8[:, ::1], int32[:, ::1], int32[:, ::1], int8[::1], int32[::1], int8[::1])
+@entry(uint8[:, ::1], int32[:, ::1], int32[:, ::1], int64, int8[::1], int32[::1], int8[::1])
 def write_level(
     octave: Picture,
     rows: NDArray[np.int32],
     columns: NDArray[np.int32],
+    fold: int,
     tones: Bytes,
     line: NDArray[np.int32],
     level: Bytes,
 ) -> None:
-    """Resample an octave bilinearly into the flat tensor `level`, through the table tones (256,).
+    """Resample an octave bilinearly, through the table tones (256,), into the flat tensor of a `FinderLayout`.
 
-    `rows` and `columns` are (n, 3): the first of two neighbours, the second's weight in 256ths, and the offset in
-    `level`. `line` is working space, one longer than the octave is wide.
+    `rows` and `columns` are (n, 2), in rising order: the first of two neighbours, and the second's weight in 256ths.
+    `line` is working space, one longer than the octave is wide.
     """
     height, width = octave.shape
+    start, end = columns[0, 0], min(columns[-1, 0] + 2, width)
+    mixed = line[start:end]
     for y in range(len(rows)):
-        upper, lower, weight = octave[rows[y, 0]], octave[min(rows[y, 0] + 1, height - 1)], rows[y, 1]
-        for x in range(width):
-            line[x] = upper[x] * (256 - weight) + lower[x] * weight
-        start = np.uint32(rows[y, 2])
-        for x in range(len(columns)):
-            first, share = np.uint32(columns[x, 0]), columns[x, 1]
-            value = line[first] * (256 - share) + line[first + np.uint32(1)] * share
-            level[start + np.uint32(columns[x, 2])] = tones[np.uint8((value + 32768) >> 16)]
+        upper, lower = octave[rows[y, 0], start:end], octave[min(rows[y, 0] + 1, height - 1), start:end]
+        weight = rows[y, 1]
+        for x in range(len(mixed)):
+            mixed[x] = upper[x] * (256 - weight) + lower[x] * weight
+        for phase in range(fold):
+            offset = (y // fold * len(columns) + y % fold) * fold + phase
+            for block in range(len(columns) // fold):
+                x = np.uint64(block * fold + phase)
+                first, share = np.uint32(columns[x, 0]), columns[x, 1]
+                value = line[first] * (256 - share) + line[first + np.uint32(1)] * share
+                level[np.uint64(offset + block * fold * fold)] = tones[np.uint8((value + 32768) >> 16)]
 
 
 @entry(int8[:, :, ::1], UniTuple(int64, 3), float64, UniTuple(float64, 3), int64[:, ::1])

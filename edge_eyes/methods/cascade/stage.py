@@ -34,7 +34,7 @@ class Stage:
             raise ValueError(f"{name}.tflite does not have the shape that its manifest says")
         if network.output.zero_point != 0:
             raise ValueError(f"{name}.tflite does not answer symmetrically about 0")
-        self._scratch = np.zeros(max(source.rows * source.columns for source in layout.inputs), np.float32)
+        self._scratch = np.zeros((2, max(source.rows * source.columns for source in layout.inputs)), np.float32)
         self.patches = np.array(
             [
                 (
@@ -43,10 +43,11 @@ class Stage:
                     source.columns,
                     source.width / source.columns,
                     source.floor,
+                    source.faint,
                     tensor.scale,
                     tensor.zero_point,
                     patch.ctypes.data,
-                    self._scratch.ctypes.data,
+                    *(space.ctypes.data for space in self._scratch),
                 )
                 for source, tensor in zip(layout.inputs, network.inputs, strict=True)
                 for on, patch in zip(_CENTRES[source.on], tensor.values, strict=True)
