@@ -76,7 +76,14 @@ install_files() {
 warm_cache() {
     say "3 of 3: compiling for this processor, which can take some minutes"
     rm -rf /opt/edge-eyes/kernels $STATE/numba # what earlier installs compiled
-    env -u NUMBA_CACHE_DIR EDGE_EYES_STATE_DIR=$VENV/unused $VENV/bin/edge-eyes run --demo --frames 3 --format none
+    unset NUMBA_CACHE_DIR
+    # A process for each module: all in one would take most of a Zero 2 W's memory.
+    (cd "$CHECKOUT" && grep -rl --include='*.py' '^@entry' edge_eyes) | sed 's/\.py$//; s|/|.|g' | sort |
+        while read -r module; do
+            say "    $module"
+            $VENV/bin/python -I -c "import logging; logging.disable(); import $module"
+        done
+    EDGE_EYES_STATE_DIR=$VENV/unused $VENV/bin/edge-eyes run --demo --frames 3 --format none
 }
 
 check_system "$@"

@@ -36,7 +36,8 @@ def leaves_the_systems_pyav_and_numpy_alone():
     assert ours[1].startswith("/opt") and systems[1].startswith("/usr") and ours[2] == systems[2], (ours, systems)
     with tempfile.TemporaryDirectory() as folder:
         run("edge-eyes", "run", "--demo", "--frames", "20", "--annotate", f"{folder}/a.mp4")
-        assert run("edge-eyes", "run", "--video", f"{folder}/a.mp4").stdout.count("right_eye") >= 15
+        done = run("edge-eyes", "run", "--video", f"{folder}/a.mp4")
+        assert done.stdout.count("right_eye") >= 15 and "compiling" not in done.stderr, done
     return f"PyAV {ours[0]} writes and reads video beside the system's {systems[0]}"
 
 
