@@ -47,6 +47,7 @@ class Calibration:
     targets: int = 0  # how many the fit rests on
     zones: tuple[Zone, ...] = ()
     distance_scale: float = 1.0  # turns today's distances into those that the screen was fitted with
+    camera: str | None = None  # the one that the preview page made it with
 
     @classmethod
     def fit(cls, samples: Iterable[tuple[Face, Point]], *, aspect: float = 16 / 9) -> "Calibration":
@@ -97,7 +98,13 @@ class Calibration:
         """
         screen = self.weights and {"weights": self.weights, "error": self.error, "targets": self.targets}
         zones = [zone._asdict() for zone in self.zones]
-        record = {"format": FORMAT, "screen": screen, "zones": zones, "distance_scale": self.distance_scale}
+        record = {
+            "format": FORMAT,
+            "camera": self.camera,
+            "screen": screen,
+            "zones": zones,
+            "distance_scale": self.distance_scale,
+        }
         try:
             write_whole(Path(path), json.dumps(record, indent=2).encode() + b"\n")
         except OSError as error:
@@ -166,13 +173,13 @@ class Calibration:
     def _from_record(cls, record: dict[str, Any]) -> "Calibration":
         zones = tuple(_checked_zone(*(zone[field] for field in Zone._fields)) for zone in record["zones"])
         (scale,) = _numbers([record["distance_scale"]], 1)
-        if scale <= 0 or len(zones) > MAX_ZONES:
+        if scale <= 0 or len(zones) > MAX_ZONES or not isinstance(camera := record["camera"], str | None):
             raise ValueError
         if (screen := record["screen"]) is None:
-            return cls(zones=zones, distance_scale=scale)
+            return cls(zones=zones, distance_scale=scale, camera=camera)
         across, down = screen["weights"]
         error, targets = _numbers([screen["error"], screen["targets"]], 2)
-        return cls((_numbers(across, 6), _numbers(down, 6)), error, int(targets), zones, scale)
+        return cls((_numbers(across, 6), _numbers(down, 6)), error, int(targets), zones, scale, camera)
 
 
 def checked_zone_name(name: Any) -> str:

@@ -34,11 +34,23 @@ def distance_file() -> Path:
 def restore(tracker: Adjustable, camera: str) -> None:
     """Give the tracker what was stored; a calibration that it has already stays. A damaged file is only logged."""
     tracker.distance_scale = stored_distance_scale(camera) or 1.0
+    if tracker.calibration is None:
+        tracker.calibration = stored_calibration(camera)
+
+
+def stored_calibration(camera: str) -> Calibration | None:
+    """None if there is none, it is damaged, or it would give wrong answers because it is another camera's."""
     try:
-        if tracker.calibration is None and calibration_file().exists():
-            tracker.calibration = Calibration.load(calibration_file())
+        if not calibration_file().exists():
+            return None
+        calibration = Calibration.load(calibration_file())
     except (InputError, OSError) as error:
-        logger.warning("running without a calibration: %s", error)
+        logger.warning("the saved calibration is not used: %s", error)
+        return None
+    if calibration.camera not in (None, camera):
+        logger.info("the saved calibration is not used: it is for %s, and this is %s", calibration.camera, camera)
+        return None
+    return calibration
 
 
 def stored_distance_scale(camera: str) -> float | None:

@@ -100,7 +100,7 @@ def stand_in_tracker(**changes):
 
 
 def open_test_preview(tracker=None, port=0, locate=lambda picture: [], **options):
-    source = SimpleNamespace(problem="", fps=None, own_fps=30.0)
+    source = SimpleNamespace(kind="camera", problem="", fps=None, own_fps=30.0)
     return closing(
         Preview(
             "127.0.0.1", port, TOKEN, tracker or stand_in_tracker(), source, camera="test", locate=locate, **options

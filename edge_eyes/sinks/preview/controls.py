@@ -29,8 +29,11 @@ class Tracker(setup.Adjustable, Protocol):
 class Controls:
     """A request names the results that it is about by their numbers in the feed, from `first` to `last`."""
 
-    def __init__(self, feed: Feed, tracker: Tracker, camera: str) -> None:
+    def __init__(self, feed: Feed, tracker: Tracker, camera: str, *, is_fixed: bool) -> None:
+        """`is_fixed` is for a camera or stream, whose calibration fits no other. Any camera may be behind a file."""
         self._feed, self._tracker, self._camera = feed, tracker, camera
+        self._owner = camera if is_fixed else None
+        self._is_given = tracker.calibration is not None and tracker.calibration != setup.stored_calibration(camera)
         self._lock = threading.Lock()
         self.actions: dict[str, Callable[[Request], None]] = {
             "/calibrate": self._calibrate,
@@ -45,6 +48,7 @@ class Controls:
         calibration, tracker = self._calibration, self._tracker
         return {
             "screen": {"error": calibration.error, "targets": calibration.targets} if calibration.has_screen else None,
+            "given": self._is_given,
             "zones": [zone.name for zone in calibration.zones],
             "distance": "set" if tracker.distance_scale != 1 else "guess" if tracker.lens.is_guess else "known",
         }
@@ -113,15 +117,18 @@ class Controls:
         ]
 
     def _use(self, calibration: Calibration) -> None:
-        self._tracker.calibration = kept = calibration if calibration.has_screen or calibration.zones else None
+        kept = replace(calibration, camera=self._owner) if calibration.has_screen or calibration.zones else None
+        self._tracker.calibration = kept
         _store(lambda: setup.store_calibration(kept))
 
     def _use_distance_scale(self, scale: float | None) -> None:
         tracker = self._tracker
         factor, tracker.distance_scale = (scale or 1.0) / tracker.distance_scale, scale or 1.0
         if tracker.calibration is not None:
-            self._use(tracker.calibration.for_distances_times(factor))
+            tracker.calibration = tracker.calibration.for_distances_times(factor)
         _store(lambda: setup.store_distance_scale(self._camera, scale))
+        if stored := setup.stored_calibration(self._camera):  # not the one in use, if that came from --calibration
+            _store(lambda: setup.store_calibration(stored.for_distances_times(factor)))
 
 
 class _UnsavedError(Exception):

@@ -2,6 +2,7 @@
 
 from typing import Any, Protocol
 
+from edge_eyes.results import Result
 from edge_eyes.sinks.preview import verdict as verdicts
 from edge_eyes.sinks.preview.feed import Entry, Feed, Shot
 from edge_eyes.sinks.preview.verdict import Judge, Verdict, chosen_face
@@ -16,6 +17,9 @@ RATE_SECONDS = 2.0
 
 class Source(Protocol):
     """What the page needs to know of where the frames come from."""
+
+    @property
+    def kind(self) -> str: ...
 
     @property
     def problem(self) -> str: ...
@@ -35,7 +39,7 @@ def report(feed: Feed, source: Source, judge: Judge, since: int, face_id: int | 
     answer: dict[str, Any] = {
         "run": feed.run,
         "number": history[-1].number if history else since,
-        "results": [entry.result for entry in _latest(history, TRACE_SECONDS) if entry.number > since],
+        "results": [_in_brief(entry.result) for entry in _latest(history, TRACE_SECONDS) if entry.number > since],
         "verdict": verdict,
         "over": verdict in (verdicts.ENDED, verdicts.STOPPED),
         "fps": _frame_rate(history),
@@ -62,6 +66,15 @@ def _verdict(
         return verdicts.WAITING
     results = [entry.result for entry in _latest(history, VERDICT_SECONDS) if entry.result.camera == "ok"]
     return judge.judge(results, shot.picture, face_id)
+
+
+def _in_brief(result: Result) -> dict[str, Any]:
+    """What the trace, the events and the dot need. Whole results would be too much for a slow link."""
+    faces = [
+        {"id": face.id, "openness": (face.right_eye.openness, face.left_eye.openness), "screen": face.screen}
+        for face in result.faces
+    ]
+    return {"time": result.time, "faces": faces, "events": result.events}
 
 
 def _latest(history: list[Entry], seconds: float) -> list[Entry]:

@@ -62,7 +62,7 @@ class Preview:
     ) -> None:
         self._feed, self._judge = Feed(), Judge(locate, rotate)
         self._source, self._method = source, tracker.method
-        self._controls = Controls(self._feed, tracker, camera)
+        self._controls = Controls(self._feed, tracker, camera, is_fixed=source.kind in ("camera", "stream"))
         self._closed = False
         try:
             self._server = _Server(host, port, token, self._feed, self._controls, self._report)

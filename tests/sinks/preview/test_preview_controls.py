@@ -86,6 +86,20 @@ def test_setting_the_distance_keeps_the_calibration_true(preview, tracker):
     assert point == pytest.approx((0.2, 0.8), abs=0.02)
 
 
+def test_a_cameras_calibration_is_not_given_to_another(preview, tracker):
+    post(preview, "calibrate", nine_looks(preview))
+    assert (setup.stored_calibration("test"), setup.stored_calibration("other")) == (tracker.calibration, None)
+
+
+def test_setting_the_distance_does_not_put_a_given_calibration_in_the_saved_ones_place(preview):
+    face = face_looking_at((0, 0, 0))
+    post(preview, "add-zone", {"name": "saved", **look(preview, face)})
+    with open_test_preview(stand_in_tracker(calibration=Calibration().with_zone("given", [face]))) as other:
+        answer = post(other, "set-distance", {"mm": 900, **look(other, face)})
+    assert answer["given"] and answer["zones"] == ["given"]
+    assert [(zone.name, zone.position_mm[2]) for zone in setup.stored_calibration("test").zones] == [("saved", 900)]
+
+
 def test_what_cannot_be_saved_is_used_and_said_to_be_unsaved(preview, tracker, tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("EDGE_EYES_STATE_DIR", str(tmp_path / "file" / "state"))

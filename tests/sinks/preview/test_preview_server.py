@@ -28,7 +28,9 @@ def preview():
 
 
 def announced_preview():
-    return closing(open_preview("127.0.0.1", 0, stand_in_tracker(), SimpleNamespace(), camera="test", locate=None))
+    return closing(
+        open_preview("127.0.0.1", 0, stand_in_tracker(), SimpleNamespace(kind="demo"), camera="test", locate=None)
+    )
 
 
 def get(port, path, **headers):

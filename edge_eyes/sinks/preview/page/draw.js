@@ -124,7 +124,7 @@ function drawTrace(recent, faceId) {
     context.beginPath();
     let before = -Infinity;  // the line breaks where the eye was not seen
     for (const { time, faces } of recent) {
-      const openness = faces.find((face) => face.id === faceId)?.[name].openness;
+      const openness = faces.find((face) => face.id === faceId)?.openness[EYES.indexOf(name)];
       if (openness != null) context[time - before < 2 ? "lineTo" : "moveTo"](x(time), y(openness));
       before = openness == null ? -Infinity : time;
       drawn ||= openness != null;

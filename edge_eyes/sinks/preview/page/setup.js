@@ -27,8 +27,9 @@ function describeScreen({ error, targets }) {
   return `Error ${(100 * error).toFixed(1)}% of the screen's width, measured on each of ${targets} targets left out in turn.`;
 }
 
-function showSetup({ screen, zones, distance }) {
+function showSetup({ screen, zones, distance, given }) {
   setText("#calibration", screen ? describeScreen(screen) : "Follow nine targets to find where on this screen you look.");
+  $("#given").hidden = !given;
   $("#try").hidden = $("#forget-screen").hidden = !screen;
   fillWithButtons($("#zones"), zones, (name) => `${name} ✕`, (name) => change("#zone-form", "remove-zone", { name }));
   setText("#lens", {
