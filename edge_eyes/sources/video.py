@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+import sys
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -34,7 +35,7 @@ SUFFIXES = frozenset(
     }
 )
 # What FFmpeg reads ahead to learn about a pipe comes late and all at once, so it may read little.
-_BRIEF_PROBE = {"fpsprobesize": "0", "analyzeduration": "100000"}
+_BRIEF_PROBE = {"fpsprobesize": "0", "analyzeduration": "40000"}
 
 
 def open_video(video: str | os.PathLike[str], capture: Capture) -> Source:
@@ -80,8 +81,8 @@ def local_path(video: str | os.PathLike[str]) -> Path | None:
 
 def _open_descriptor(path: Path | None, name: str) -> int:
     if path is None:
-        if os.isatty(0):
-            raise InputError("--video - reads standard input, which is a terminal: pipe a video in")
+        if sys.__stdin__ is None or os.isatty(0):  # if it was closed, some other file has its number by now
+            raise InputError("--video - reads standard input, which is a terminal or closed: pipe a video in")
         return os.dup(0)
     try:
         mode = path.stat().st_mode

@@ -91,9 +91,12 @@ def test_a_frame_comes_before_the_bytes_that_rpicam_vid_holds_back():
 @pytest.mark.parametrize("kind", ["raw", "mjpeg"])
 def test_a_pipe_with_no_rate_is_timed_by_arrival(kind):
     frame = yuv(0) if kind == "raw" else cv2.imencode(".jpg", demo_frame(0))[1].tobytes()
-    with piped(*[frame, 0.1] * 10, raw=QVGA if kind == "raw" else None) as source:
-        times = [(seconds, time.monotonic()) for _, seconds in source.frames()]
-    assert source.live and len(times) == 10 and times[0][0] == 0 and times[-1][0] > 0.6
+    begun, times = threading.Event(), []
+    with piped(frame * 4, begun, *[0.1, frame] * 6, raw=QVGA if kind == "raw" else None) as source:
+        for _, seconds in source.frames():
+            times.append((seconds, time.monotonic()))
+            begun.set()
+    assert source.live and len(times) == 10 and times[0][0] == 0 and times[-1][0] >= 0.6
     assert times[-1][0] == pytest.approx(times[-1][1] - times[0][1], abs=0.2)
 
 
@@ -169,3 +172,9 @@ def test_run_reads_raw_frames_from_standard_input_without_a_decoder():
     eye = results[-1]["faces"][0]["right_eye"]
     assert (eye["x"], eye["y"]) == pytest.approx(demo_pupils(0.4)[0], abs=2)
     assert not {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()} & {"av", "cv2"}
+
+
+def test_closed_standard_input_is_named():
+    command = ["sh", "-c", '"$0" -m edge_eyes run --video - <&-', sys.executable]
+    done = subprocess.run(command, capture_output=True, timeout=120, check=False)
+    assert done.returncode == 1 and b"pipe a video in" in done.stderr
