@@ -33,6 +33,20 @@ def test_a_blink_caught_half_way_counts_and_lids_lowered_slowly_that_far_do_not(
     assert (quick.story, slow.story) == (["blink"], [])
 
 
+@pytest.mark.parametrize("sigma", [0, 0.01, 0.02, 0.03])
+def test_neither_noisy_lids_nor_a_look_down_are_half_done_blinks(sigma):
+    person, noise = Actor(), np.random.default_rng(0)
+    person.hold(30, gap=lambda _: noise.normal(OPEN, sigma))
+    person.play((0.19, 0.4), (OPEN, 1))
+    assert person.story == []
+
+
+def test_lids_that_rise_slowly_after_a_blink_make_no_second_one():
+    person = Actor()
+    person.play((OPEN, 1), (0.22, 1 / 30), (SHUT, 0.1), (0.21, 0.1), (0.27, 0.1), (OPEN, 1))
+    assert person.story == ["blink"]
+
+
 def test_openness_is_never_delayed():
     person = Actor()
     assert person.hold(1).left_eye.openness > 0.9

@@ -4,6 +4,7 @@ import math
 
 from edge_eyes.methods.signals import USUAL_GAP, VERDICTS, clamp, judge_eye
 from edge_eyes.runtime.jit import Record, inner, record
+from edge_eyes.tracking.history.flutter import FLUTTER, follow_flutter
 from edge_eyes.tracking.history.news import (
     BLINK,
     EYES_HIDDEN,
@@ -15,10 +16,8 @@ from edge_eyes.tracking.history.news import (
 )
 from edge_eyes.tracking.history.timers import MARGIN, SWITCH, TALLY, add, flip, has_lasted
 
-# Logits of being shut. An open eye shuts at 0.
+# Logits of being shut. An open eye shuts at 0, or at STAYS_SHUT while its lid is falling fast.
 STAYS_SHUT, CLEARLY_OPEN = -1.0, -2.0
-# A quick blink may be caught only blurred or half done, so less will do within BLINK_FALL seconds of wide-open eyes.
-WIDE_OPEN, MID_BLINK, BLINK_FALL = -7.0, -2.0, 0.15
 BEYOND_DOUBT = 4.0  # either way from 0
 
 SMALL_FACE, TINY_FACE = 30.0, 16.0  # px: the gap between open lids is about 4 and 2
@@ -56,7 +55,8 @@ LIDS = record(
     shut=float,  # and the logit of the more open one
     judged_at=float,
     open_at=float,
-    wide_at=float,
+    flutter=FLUTTER,
+    has_fluttered=bool,
     open_gap=float,
     known_for=float,
     doubt=float,
@@ -88,10 +88,12 @@ def judge_lids(lids: Record, face: Record, optics: Record, speed: float, time: f
     """Give each eye its verdict, and the pair theirs. Every eye in sight must be shut, so a wink is no closure."""
     right, left, open_gap = lids.eyes.right, lids.eyes.left, lids.open_gap if lids.open_gap > 0 else USUAL_GAP
     is_blurred = speed > BLURRING_SPEED
-    is_falling = time - lids.wide_at <= BLINK_FALL and not is_blurred
-    shuts, stays = (MID_BLINK, MID_BLINK) if is_falling else (0.0, STAYS_SHUT)
-    judge_eye(face, face.right, face.left, optics, open_gap, stays if right.closed else shuts, right)
-    judge_eye(face, face.left, face.right, optics, open_gap, stays if left.closed else shuts, left)
+    watched = elapsed if lids.judged and not is_blurred else 0.0
+    lids.has_fluttered = follow_flutter(lids.flutter, max(face.right.gap, face.left.gap), time, watched)
+    is_falling = lids.flutter.is_on
+    shuts = STAYS_SHUT if is_falling else 0.0
+    judge_eye(face, face.right, face.left, optics, open_gap, STAYS_SHUT if right.closed else shuts, right)
+    judge_eye(face, face.left, face.right, optics, open_gap, STAYS_SHUT if left.closed else shuts, left)
     is_too_small, lids.open_gap, lids.shut = _is_too_small(lids, face.size, elapsed), open_gap, math.inf
     # Blur and few pixels make open eyes look half shut. Neither undoes a closure, for a sleeper may be jolted.
     doubted_from = math.inf
@@ -106,8 +108,6 @@ def judge_lids(lids: Record, face: Record, optics: Record, speed: float, time: f
             eye.judged = not is_smeared
     lids.judged = right.judged or left.judged
     lids.closed = lids.closed and lids.judged
-    if lids.shut < WIDE_OPEN:
-        lids.wide_at = time
 
 
 @inner
@@ -170,6 +170,8 @@ def _count(lids: Record, window: float, time: float, watched: float, shut: float
     lids.seconds_shut = add(lids.shut_tally, shut, time, window)
     blinks = add(lids.blink_tally, 1.0 if blinked else 0.0, time, window)
     lids.frame_gap += (watched - lids.frame_gap) * (watched / (watched + 1))
+    if lids.is_too_small:
+        seen = 0.0  # what was counted while that became clear is no better
     lids.perclos = min(lids.seconds_shut / seen, 1.0) if seen >= LEAST_FOR_PERCLOS else math.nan
     countable = seen >= LEAST_FOR_RATE and lids.frame_gap <= SPARSEST_FOR_BLINKS
     lids.blink_rate = 60 * blinks / seen if countable else math.nan
@@ -191,7 +193,11 @@ def follow_lids(
     if lids.closed:
         shut = _while_shut(lids, settings, lively_at, time, watched, news)
     elif lids.judged:
-        blinked = lids.closure.is_on and _after_shut(lids, settings, time, watched, news)
+        if lids.closure.is_on:
+            blinked = _after_shut(lids, settings, time, watched, news)
+        elif lids.has_fluttered and lids.closure.last_at < lids.flutter.since and lids.shut < CLEARLY_OPEN:
+            blinked = True
+            announce(news, BLINK, time - lids.flutter.since)
         if lids.shut < CLEARLY_OPEN:
             lids.open_at = time
         _learn(lids, max(face.right.gap, face.left.gap), watched)

@@ -11,12 +11,10 @@ from edge_eyes.tracking.history.timers import SWINGS, SWITCH, flip, follow_swing
 SYLLABLE, LID_MOVEMENT, HEAD_MOVEMENT = 0.06, 0.05, 3.0  # of mouth_open, of the lids' gap, and degrees of pitch
 NOISE_THAT_DOUBLES = 0.01  # face sizes
 WIDE, STAYS_WIDE = 0.5, 0.4  # of mouth_open
-LAUGH = 0.12  # a wide mouth that swings by this much is laughing or shouting
+LAUGH = 0.8  # seconds: a wide mouth that swings three times in these is laughing or shouting
 YAWN_ENDS_AFTER = 0.3  # seconds
 
-LIVELINESS = record(
-    mouth_in_sight=bool, speech=SWINGS, laughter=SWINGS, lids=SWINGS, head=SWINGS, yawning=SWITCH, lively_at=float
-)
+LIVELINESS = record(mouth_in_sight=bool, speech=SWINGS, lids=SWINGS, head=SWINGS, yawning=SWITCH, lively_at=float)
 
 
 @inner
@@ -27,9 +25,7 @@ def follow_life(life: Record, face: Record, noise: float, time: float, elapsed: 
     """
     caution, mouth = 1 + noise / NOISE_THAT_DOUBLES, mouth_opening(face)
     if not math.isnan(mouth):
-        watched = elapsed if life.mouth_in_sight else 0.0
-        follow_swings(life.speech, mouth, caution * SYLLABLE, time, watched)
-        follow_swings(life.laughter, mouth, caution * LAUGH, time, watched)
+        follow_swings(life.speech, mouth, caution * SYLLABLE, time, elapsed if life.mouth_in_sight else 0.0)
     life.mouth_in_sight = not math.isnan(mouth)
     follow_swings(life.lids, (face.right.gap + face.left.gap) / 2, caution * LID_MOVEMENT, time, elapsed)
     follow_swings(life.head, face.pitch, caution * HEAD_MOVEMENT, time, elapsed)
@@ -41,7 +37,7 @@ def follow_yawns(life: Record, face: Record, settings: Record, time: float, elap
     """A yawn is a mouth held wide. Speech is never so wide for so long, and laughter does not hold still."""
     yawning = life.yawning
     is_wide = mouth_opening(face) > (STAYS_WIDE if yawning.is_on or yawning.is_wavering else WIDE)
-    if not yawning.is_on and life.laughter.last_at == time and time - life.laughter.before_at < 0.5:
+    if not yawning.is_on and life.speech.last_at == time and time - life.speech.third_at < LAUGH:
         yawning.is_wavering = False
     if flip(yawning, is_wide, time, elapsed, settings.yawn_after, YAWN_ENDS_AFTER) and yawning.is_on:
         announce(news, YAWN, time - yawning.since)

@@ -43,6 +43,7 @@ HISTORY = record(
     head=ANGLE_FILTER,
     gaze=ANGLE_FILTER,
     distance=ANGLE_FILTER,  # of its logarithm, in which a per cent is much like a degree
+    head_then=complex,  # when the gaze was last measured
     gap=float,  # between the lids, in the last frame
     at_camera=bool,
     motion=MOTION,
@@ -56,18 +57,21 @@ HISTORY = record(
 
 @inner
 def _follow_gaze(history: Record, face: Record, time: float, step: float, strength: float) -> complex:
-    """Returns the steady gaze, or NaN. Lids on the move drag the network's gaze down, so it holds through a blink."""
+    """Returns the gaze for attention, or NaN. Lids on the move drag the network's gaze down, so through a blink it is
+    the last one measured, turned with the head."""
     lids, gaze, gap = history.lids, history.gaze, max(face.right.gap, face.left.gap)
     is_moving = history.gap - gap > FALLING_LIDS * lids.open_gap * step or time - lids.closure.last_at < RISING_FOR
     is_shown, history.gap = shows_gaze(lids.eyes), gap
     if strength == 0 or not gaze.is_set or math.isnan(face.gaze_yaw) or (is_shown and not is_moving):
         smooth_angles(gaze, complex(face.gaze_yaw, face.gaze_pitch), step, strength)
+        history.head_then = history.head.value
     history.steady.gaze_yaw, history.steady.gaze_pitch = gaze.value.real, gaze.value.imag
     if is_shown:
         history.at_camera = is_at_camera(history.steady, STILL_AT_CAMERA if history.at_camera else AT_CAMERA)
     elif not lids.closed or time - lids.closure.since > 0.5 or lids.lowered:
         history.at_camera = False
-    return complex(gaze.value) if is_shown else complex(math.nan, math.nan)
+    is_in_sight = lids.eyes.right.in_sight or lids.eyes.left.in_sight
+    return complex(gaze.value + history.head.value - history.head_then) if is_in_sight else complex(math.nan, math.nan)
 
 
 @inner
@@ -83,8 +87,9 @@ def _follow_behaviour(
     lids.eyes.right.lowered = lids.eyes.left.lowered = lids.lowered
     if lids.lowered:
         follow_attention(attention, True, settings, time, elapsed, news)
-    elif not lids.closed:  # shut eyes look neither away nor back
-        is_away = is_looking_away(attention, gaze, history.head.value, settings.away_angle, elapsed)
+    elif not lids.closure.is_announced:  # a sleeper looks neither away nor back
+        learns_for = 0.0 if lids.closed else elapsed
+        is_away = is_looking_away(attention, gaze, history.head.value, settings.away_angle, learns_for)
         follow_attention(attention, is_away, settings, time, elapsed, news)
     follow_drowsiness(history.drowsiness, lids, settings, time, news)
     return state_of(lids, attention.away.is_on, history.drowsiness.is_drowsy, time)
