@@ -23,8 +23,8 @@ from homeassistant.setup import async_setup_component
 BROKER = "mqtt://127.0.0.1:1883"
 SHUT = 0.05  # the gap between the lids
 ENTITIES, TRIGGERS = 16, 15
-# It warns that it has no network, and of a call inside its own MQTT integration.
-ABOUT_ITSELF = ("homeassistant.components.network", "homeassistant.helpers.frame")
+# It warns that it has no fast zlib and no network, and of a call inside its own MQTT integration.
+ABOUT_ITSELF = ("aiohttp_fast_zlib", "homeassistant.components.network", "homeassistant.helpers.frame")
 
 loop = asyncio.new_event_loop()
 changes, fired, complaints = [], [], []
