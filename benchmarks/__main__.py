@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks.accuracy import attention, blinks, gaze, groups, papers, pupils, real_life, steadiness, tracking
-from benchmarks.cost import back_to_back, live, machine, processes, work
+from benchmarks.cost import analyse, back_to_back, live, machine, processes, work
+from benchmarks.headline import headline
 from benchmarks.peers import Peers
 from benchmarks.report import Table, rewrite_docs
 from benchmarks.setting import Setting
@@ -47,6 +48,7 @@ GROUPS: dict[str, dict[str, Section]] = {
         "live": live.measure_live,
         "back-to-back": back_to_back.measure_back_to_back,
         "processes": processes.measure_processes,
+        "analyse": analyse.measure_analyse,
         "outputs": live.measure_outputs,
         "method-speed": back_to_back.measure_method_speed,
     },
@@ -90,8 +92,9 @@ def run_section(name: str, setting: Setting, pages: list[Path]) -> None:
                 tables.append(table)
     for reason in dict.fromkeys(setting.lacking):
         logging.warning("%s: %s", name, reason)
-    for table in [] if setting.lacking else tables:
-        rewrite_docs(pages, table)
+    for table in tables if pages and not setting.lacking else []:
+        if not rewrite_docs(pages, table):
+            logging.warning("%s: the docs have no place marked <!-- %s -->", name, table.name)
     logging.info("%s took %.0f s\n", name, time.monotonic() - began)
 
 
@@ -105,6 +108,8 @@ def main() -> None:
     pages = [*(ROOT / "docs").glob("*.md"), builtin_path("cascade") / "README.md"] if writes else []
     for name in dict.fromkeys(name for word in arguments.sections or GROUPS for name in GROUPS.get(word, [word])):
         run_section(name, setting, pages)
+        if writes:
+            rewrite_docs([ROOT / "README.md"], headline(ROOT / "docs" / "benchmarks.md"))
 
 
 if __name__ == "__main__":

@@ -6,9 +6,11 @@ peer_worker.py PEER MODELS paced FILE    the same, each frame at its own time
 peer_worker.py PEER MODELS counted FILE  one run's frames, in the part that cost/work.py has callgrind count
 peer_worker.py PEER MODELS video FILE    a clip -> a JSON line for each frame, as `edge-eyes run` gives
 peer_worker.py PEER MODELS raw WxH       the same from YUV 4:2:0 frames on stdin
+peer_worker.py PEER MODELS tables DIR OUT  each clip in a folder -> a CSV file of its pupils
 """
 
 import contextlib
+import csv
 import json
 import math
 import sys
@@ -172,10 +174,22 @@ def write_lines(name: str, models: Path, pictures: Iterable[Any]) -> None:
             print(json.dumps({"frame": frame, "time": frame / 30, "face": find(picture, frame / 30)}), flush=True)
 
 
-def main(name: str, models: Path, job: str, argument: str) -> None:
+def write_tables(name: str, models: Path, clips: Path, out: Path) -> None:
+    for clip in sorted(clips.iterdir()):
+        with open_peer(name, models) as find, (out / f"{clip.stem}.csv").open("w", newline="") as file:
+            table = csv.writer(file)
+            table.writerow(["frame", "time", "right_x", "right_y", "left_x", "left_y"])
+            for frame, picture in enumerate(video_pictures(name, str(clip))):
+                right, left = (find(picture, frame / 30) or {}).get("pupils", [[], []])
+                table.writerow([frame, frame / 30, *right, *left])
+
+
+def main(name: str, models: Path, job: str, argument: str, out: str = "") -> None:
     cv2.setNumThreads(1)
     if job == "answers":
         print(json.dumps(answer_runs(name, models, argument)))
+    elif job == "tables":
+        write_tables(name, models, Path(argument), Path(out))
     elif job in ("times", "paced"):
         print(json.dumps(time_runs(name, models, argument, job == "paced")))
     elif job == "counted":

@@ -36,11 +36,15 @@ def beside(ours: float, theirs: float | None, pattern: str = ",.0f") -> list[str
     return [figure(ours, pattern), figure(theirs, pattern), f"{theirs / ours:.1f}x" if theirs else "-"]
 
 
-def rewrite_docs(pages: Iterable[Path], table: Table) -> None:
+def rewrite_docs(pages: Iterable[Path], table: Table) -> int:
+    """Returns the number of places that the table went into."""
+    places = 0
     for page in pages:
         text, found = _place(table.name).subn(lambda _: f"{table}\n", page.read_text(encoding="utf-8"))
         if found:
             page.write_text(text, encoding="utf-8")
+        places += found
+    return places
 
 
 def read_table(page: Path, name: str) -> dict[str, dict[str, str]]:

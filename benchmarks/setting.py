@@ -34,7 +34,8 @@ SINGLE_FACE_CLIPS = (
 SHOWINGS = 5  # of a still picture to a tracker
 
 Faces = list[Face | None]
-Parameters, Answer = ParamSpec("Parameters"), TypeVar("Answer")
+Parameters = ParamSpec("Parameters")
+Answer = TypeVar("Answer")
 
 
 class Setting:

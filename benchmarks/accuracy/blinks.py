@@ -37,18 +37,19 @@ def measure_blinks(setting: Setting) -> Iterator[Table]:
         clip = list(clip_shots(setting.folder("blinks") / name))
         spans, sleep = [mark[:2] for mark in marks], _asleep(clip, max(mark[2] for mark in marks))
         blinks = [(e.time - (e.duration or 0), e.time) for e in _events(setting, clip) if e.kind == "blink"]
-        ours.append(_outcome(spans, blinks, any(event.kind == "eyes_shut" for event in _events(setting, sleep))))
+        ours.append(match_blinks(spans, blinks, any(event.kind == "eyes_shut" for event in _events(setting, sleep))))
         if faces := setting.optional(setting.peers.faces_in_runs, "mediapipe-video", [clip, sleep]):
             blinks = [span for span in _closures(clip, faces[: len(clip)]) if span[1] - span[0] < PEER_ASLEEP_AFTER]
             asleep = any(end - start >= PEER_ASLEEP_AFTER for start, end in _closures(sleep, faces[len(clip) :]))
-            theirs.append(_outcome(spans, blinks, asleep))
+            theirs.append(match_blinks(spans, blinks, asleep))
     titles = [
-        f"% of the {sum(outcome.marked for outcome in ours)} marked blinks reported",
+        "% of the marked blinks that are reported",
         "% of the reported blinks that are marked",
-        f"% of the {len(ours)} sleeps reported",
+        "% of the sleeps that are reported",
     ]
+    corner = f"`blinks`: {len(ours)} clips, {sum(outcome.marked for outcome in ours)} blinks"
     rows = list(zip(titles, _cells(ours), _cells(theirs), strict=True))
-    yield Table("blinks", ["`blinks`", "edge-eyes", "MediaPipe"], rows)
+    yield Table("blinks", [corner, "edge-eyes", "MediaPipe"], rows)
 
 
 def _marks(setting: Setting) -> dict[str, list[tuple[float, float, float]]]:
@@ -82,7 +83,7 @@ def _closures(shots: list[Shot], faces: Faces) -> Iterator[Span]:
             yield times[0], times[-1]
 
 
-def _outcome(marks: Sequence[Span], blinks: Sequence[Span], asleep: bool) -> Outcome:
+def match_blinks(marks: Sequence[Span], blinks: Sequence[Span], asleep: bool) -> Outcome:
     """One blink finds no more than one mark."""
     unfound, right = list(marks), 0
     for start, end in blinks:

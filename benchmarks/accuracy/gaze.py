@@ -109,11 +109,11 @@ def _cells(labels: Labels, angles: Angles | None) -> list[str]:
     if angles is None:
         return ["-"] * 3
     truth, answers = labels.columns("gaze_yaw", "gaze_pitch"), np.nan_to_num(angles)
-    errors = angles_between(answers, truth).mean(), _after_nine_targets(labels, answers, truth)
+    errors = angles_between(answers, truth).mean(), after_nine_targets(labels, answers, truth)
     return [*(figure(error, ".2f") for error in errors), figure(percent(~np.isnan(angles[:, 0])))]
 
 
-def _after_nine_targets(labels: Labels, answers: Angles, truth: Angles) -> float:
+def after_nine_targets(labels: Labels, answers: Angles, truth: Angles) -> float:
     """For each person and head yaw, an affine map is fitted on nine pictures and scored on the other twelve."""
     people, errors = np.array(labels.texts["person"]), []
     terms, is_target = np.column_stack([answers, np.ones(len(answers))]), np.isin(truth[:, 0], TARGET_YAWS)

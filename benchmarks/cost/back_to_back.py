@@ -25,7 +25,7 @@ BOX_MODELS = ("dct-mlp", "dct-mlp-one-stage", "clued", "clued-paper")
 
 
 def measure_back_to_back(setting: Setting) -> Iterator[Table]:
-    rows = []
+    rows: list[list[str]] = []
     for cases in (_on_clips, _without_faces, _on_stills):
         with setting.if_possible():
             rows += cases(setting)

@@ -28,7 +28,7 @@ from edge_eyes.picture import Picture
 from edge_eyes.sources.base import USUAL_FPS
 from edge_eyes_lab.mediapipe_env import offline_variables
 
-SECONDS_OF_A_CLIP = {30: 8, 5: 5}  # by frame rate
+SECONDS_OF_A_CLIP = {30: 7, 5: 4}  # by frame rate
 PIPED_CLIPS = ("blinks", "glasses-turning")  # a still head, then a moving one
 SIZE = "320x240"
 WARM_FRAMES = 30
@@ -73,7 +73,7 @@ def _our_mean(setting: Setting, runs: Runs) -> float:
 
 def _after_a_face(found: NDArray[np.bool_], runs: Runs) -> NDArray[np.bool_]:
     """A frame is tracked if it has a face, and so had the one before it in its run."""
-    return np.roll(found, 1) & np.concatenate([np.arange(len(run)) > 0 for run in runs])
+    return np.asarray(np.roll(found, 1) & np.concatenate([np.arange(len(run)) > 0 for run in runs]))
 
 
 def _run_command(setting: Setting) -> list[str | Path]:

@@ -12,15 +12,8 @@ from numpy.typing import NDArray
 
 from edge_eyes.errors import InputError
 from edge_eyes.measure.labels import PUPIL_COLUMNS, Labels
-from edge_eyes.measure.scoring import (
-    angles_between,
-    eye_errors,
-    gaze_of,
-    nearest_face,
-    percent,
-    pupils_of,
-    summarise_errors,
-)
+from edge_eyes.measure.scoring import angles_between, gaze_of, nearest_face, percent, summarise_errors
+from edge_eyes.methods.pupil_error import eye_errors, pupils_of
 from edge_eyes.picture import Picture
 from edge_eyes.results import Face
 from edge_eyes.sources.images import read_picture

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from edge_eyes.methods.pupil_error import NO_PUPILS, eye_distance, eye_errors, pupils_of  # noqa: F401
+from edge_eyes.methods.pupil_error import eye_errors, pupils_of
 from edge_eyes.results import Face, Point
 
 THRESHOLDS = (0.025, 0.05, 0.10, 0.25)

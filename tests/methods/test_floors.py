@@ -1,12 +1,17 @@
 """Accuracy floors of the built-in cascade. docs/benchmarks.md has the measured figures."""
 
 import csv
+import functools
+import math
 from collections import defaultdict
 
 import numpy as np
 import pytest
 
 import edge_eyes
+from benchmarks.accuracy import blinks, real_life, steadiness
+from benchmarks.peers import Peers
+from benchmarks.setting import Setting
 from edge_eyes.measure.evaluation import collect_answers, score
 from edge_eyes.measure.labels import PUPIL_COLUMNS, read_labels
 from edge_eyes.measure.scenes import clip_shots, thinned
@@ -46,6 +51,49 @@ def test_closed_eyes_are_closed(report):
 def test_yaw_and_pitch_are_within_five_degrees(report):
     figures = report("fairface-val")
     assert max(figures["mean_yaw_error"], figures["mean_pitch_error"]) <= 5
+
+
+@pytest.fixture(scope="module")
+def benchmark(shared, tmp_path_factory):
+    """benchmark(section, start) is our figures in the first row whose title starts so."""
+    cache = tmp_path_factory.mktemp("benchmarks")
+    setting = Setting(shared, cache, Peers(None, shared / "peers", cache, wanted=False), None, quick=True)
+    rows = functools.cache(lambda section: next(section(setting)).rows)
+
+    def figures(section, start):
+        cells = next(row[1:] for row in rows(section) if row[0].startswith(start))
+        return [float(text) for cell in cells for text in cell.split(" / ") if text != "-"]
+
+    return figures
+
+
+def at_least(floor):
+    return floor, math.inf
+
+
+def at_most(ceiling):
+    return 0, ceiling
+
+
+ANY = 0, math.inf
+LIMITS = [
+    (blinks.measure_blinks, "% of the marked", [at_least(90)]),
+    (blinks.measure_blinks, "% of the reported", [at_least(98)]),
+    (blinks.measure_blinks, "% of the sleeps", [at_least(95)]),
+    (real_life.measure_real_life, "`masks`", [at_least(71)]),
+    (real_life.measure_real_life, "`sunglasses`", [at_least(33), at_most(1.3)]),
+    (real_life.measure_real_life, "`winks`", [at_least(20), at_most(5)]),
+    (real_life.measure_real_life, "`night`", [at_least(85), at_least(94)]),
+    (real_life.measure_real_life, "`pose`: % found", [at_least(95)]),
+    (real_life.measure_real_life, "`pose`: yaw", [at_most(16.5)]),
+    (steadiness.measure_steadiness, "wander", [ANY, at_most(0.05)]),
+]
+
+
+@pytest.mark.parametrize(("section", "row", "limits"), LIMITS, ids=[row for _, row, _ in LIMITS])
+def test_the_benchmarks_stay_within_their_limits(benchmark, section, row, limits):
+    figures = benchmark(section, row)[: len(limits)]
+    assert all(least <= figure <= most for figure, (least, most) in zip(figures, limits, strict=True)), figures
 
 
 @pytest.mark.parametrize(("fps", "floor"), [(None, 0.98), (5, 0.95)])
