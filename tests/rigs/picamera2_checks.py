@@ -85,7 +85,7 @@ def shares_pyav_with_picamera2():
 
 
 def names_a_wrong_number_or_control():
-    messages = [run(*RUN, *words, check=False).stderr for words in (["--camera", "3"], ["--control", "Sharpnes=2"])]
+    messages = [run(*RUN[:-1], *words, check=False).stderr for words in (["3"], ["0", "--control", "Sharpnes=2"])]
     assert "choose 0 (replay)" in messages[0] and "no control Sharpnes" in messages[1], messages
     return [message.strip()[:90] for message in messages]
 
