@@ -92,11 +92,13 @@ def names_a_wrong_number_or_control():
 
 def ends_cleanly_on_a_signal_and_a_closed_pipe():
     seconds = []
-    for end in (lambda process: process.send_signal(signal.SIGTERM), lambda process: process.stdout.close()):
+    signalled, closed = (lambda process: process.send_signal(signal.SIGTERM)), (lambda process: process.stdout.close())
+    for ends in ([signalled], [closed], *[[signalled, closed]] * 4):
         with subprocess.Popen(RUN, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
             process.stdout.readline()
             start = time.monotonic()
-            end(process)
+            for end in ends:
+                end(process)
             assert (process.wait(10), process.stderr.read()) == (0, b"")
             seconds.append(round(time.monotonic() - start, 2))
     return f"{seconds} s"
