@@ -91,7 +91,8 @@ def _read_csv(path: Path) -> Labels:
     for name in numeric:
         pairs = zip(lines, cells.pop(name), strict=True)
         numbers[name] = np.array([_number(cell, decimal_comma, path, line, name) for line, cell in pairs])
-    labels = Labels(images, numbers, cells)
+    # Another kind of space would silently split a group in two.
+    labels = Labels(images, numbers, {name: [" ".join(cell.split()) for cell in cells[name]] for name in cells})
     _check_pupils(labels, path, lines)
     return labels
 
@@ -101,7 +102,9 @@ def read_table(path: Path, key: str) -> tuple[dict[str, list[str]], list[int]]:
     lines = _read_lines(path)
     try:
         start, delimiter, header = _find_header(lines, key, path)
-        reader = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=delimiter != "\t")
+        reader = csv.reader(
+            (f"{line}\n" for line in lines[start + 1 :]), delimiter=delimiter, skipinitialspace=delimiter != "\t"
+        )
         rows = {}
         for row in reader:
             if "".join(row).strip():
@@ -145,7 +148,7 @@ def _number(cell: str, decimal_comma: bool, path: Path, line: int, column: str) 
     if is_flag and cell.lower() in _TRUTH_VALUES:
         return _TRUTH_VALUES[cell.lower()]
     with suppress(ValueError):
-        value = float(cell.replace(",", ".") if decimal_comma else cell)
+        value = float((cell.replace(",", ".") if decimal_comma else cell).replace("\N{MINUS SIGN}", "-"))
         if math.isfinite(value) and value in _COUNTS.get(column, [value]):
             return value
     wanted = "1, 0, TRUE or FALSE" if is_flag else "0, 1 or 2" if column in _COUNTS else "a plain number such as 1234.5"

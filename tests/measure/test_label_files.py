@@ -97,3 +97,8 @@ def test_fgnet_points_find_their_picture_in_another_folder_and_case(tmp_path):
 def test_flags_may_be_true_and_false(tmp_path):
     labels = labels_of(tmp_path, "image,closed,hidden,yawn\na,TRUE,false,1\nb,FALSE,True,0\n")
     assert labels.columns("closed", "hidden", "yawn").tolist() == [[1, 0, 1], [0, 1, 0]]
+
+
+def test_typographic_spaces_and_minus_signs_are_the_plain_ones(tmp_path):
+    labels = labels_of(tmp_path, 'image,yaw,group\na,\N{MINUS SIGN}5,East\N{NO-BREAK SPACE}Asian\nb,1,"East\nAsian"\n')
+    assert (labels.numbers["yaw"].tolist(), labels.texts["group"]) == ([-5, 1], ["East Asian"] * 2)
