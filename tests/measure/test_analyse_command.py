@@ -64,6 +64,13 @@ def test_the_frames_table_is_that_of_run(place, mp4):
     assert (row["duration"], row["time_in_view"], row["model"]) == ("3.0", "3.0", Tracker().model)
 
 
+def test_a_video_owes_nothing_to_the_one_before_it(place, ffmpeg, mp4):
+    shutil.copy(ffmpeg("a.mp4", "-i", mp4, "-vf", "transpose=cclock", "-preset", "ultrafast"), "a.mp4")
+    shutil.copy("a.mp4", "b.mp4")
+    assert analyse("a.mp4", "b.mp4", "--out", "out", "--jobs", 1, "--rotate", 90) == 0
+    assert table(Path("out/a.csv")) == table(Path("out/b.csv")) and table(Path("out/b.csv"))[-1]["position_mm_z"]
+
+
 def test_the_blinks_are_those_that_a_tracker_gives(dataset, tmp_path):
     clips = sorted(dataset("blinks").glob("*.mp4"))
     assert analyse(dataset("blinks"), "--out", tmp_path) == 0
@@ -141,6 +148,17 @@ def test_a_bad_file_is_named_and_the_rest_are_done(place, clip, caplog):
     assert analyse("in/cut.avi", "--out", "out", "--keep-damaged") == 0
     cut, good = table(Path("out/summary.csv"))
     assert cut["damage"].startswith("cut short") and 1 < float(cut["duration"]) < 2 and not good["damage"]
+
+
+def test_a_damaged_record_is_survived_and_a_newer_one_refused(place, capsys):
+    place("a.mp4")
+    analyse("a.mp4", "--out", "out")
+    (record,) = Path("out/.analyse").glob("*.json")
+    whole = record.read_text()
+    record.write_text(whole.replace('"format": 1', '"format": 2'))
+    assert analyse("a.mp4", "--out", "out") == 1 and "newer release" in capsys.readouterr().err
+    record.write_text(whole[:20])
+    assert analyse("a.mp4", "--out", "out") == 0 and len(table(Path("out/summary.csv"))) == 1
 
 
 def test_a_crash_costs_only_its_own_video(place, monkeypatch, caplog):

@@ -29,16 +29,19 @@ class Analyst:
     """`settings` are the keywords of `Tracker`. Raises InputError or ModelError if they cannot be used."""
 
     def __init__(self, settings: Mapping[str, Any], rotate: int, source_fps: float | None, keep_damaged: bool) -> None:
-        self._settings, self._view, self._keep_damaged = settings, View(rotate), keep_damaged
-        tracker = Tracker(**settings)
-        self._capture = Capture(tracker.needs_colour, source_fps=source_fps)
+        self._view, self._keep_damaged = View(rotate), keep_damaged
+        self._tracker = Tracker(**settings)
+        self._lens = self._tracker.lens
+        self._capture = Capture(self._tracker.needs_colour, source_fps=source_fps)
 
     def analyse(self, job: Job, files: Files, tell_progress: Callable[[float], None]) -> list[Row]:
         """Write the three files, and return the video's rows of the summary.
 
         Raises InputError for a video that cannot be read whole, unless damaged ones are kept and it gave some frames.
         """
-        tracker, damage = Tracker(**self._settings), None
+        tracker, damage = self._tracker, None
+        tracker.reset()
+        tracker.lens = self._lens  # the last video has left it turned
         with (
             open_video(job.video.shown, self._capture) as source,
             files.frames.open("wb") as frames,

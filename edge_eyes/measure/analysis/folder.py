@@ -152,7 +152,7 @@ class ResultsFolder:
     def _write(self, job: Job, **results: object) -> None:
         record = {"format": FORMAT, "name": job.name, "video": str(job.video.path), "digest": job.video.digest}
         path = self._record_path(job.name)
-        draft = path.with_suffix(".tmp")  # unsynced, since a record lost to a power cut only repeats its video
+        draft = path.with_suffix(".tmp")  # unsynced: if a power cut takes it, the video is only analysed again
         draft.write_text(json.dumps(record | results), encoding="ascii")
         draft.replace(path)
 
