@@ -19,7 +19,8 @@ RESTING_PAUSE = 0.4  # seconds between parts that are searched all over, in case
 TAKEOVER_SIZE = 1.5  # a face this many times as large takes a held one's place
 TAKEOVER_PAUSE, RESTING_TAKEOVER_PAUSE = 1.0, 10.0  # seconds between looks for one, and searches if nothing changes
 TAKEOVER_AREA = 4.0  # in squared sizes of the held face: a quarter of the larger one's box
-LIKE_SIZE = 0.9
+LIKE_SIZE = 0.9  # of the held face, to that at the last search
+LEVEL_OVERLAP = 1.1  # a level also finds faces this much smaller than it answers for
 
 _shrink, _take_changes, _pass_over_head = unchecked(shrink), unchecked(take_changes), unchecked(pass_over_head)
 _count_covered = unchecked(count_covered)
@@ -66,7 +67,8 @@ class SearchSchedule:
     def search_larger(self, pixels: Picture, clock: float, size: float, held: Sequence[Landmarks]) -> list[Landmarks]:
         """A face large enough to take the place of a held one of this size, if there is one. Due at `takeover_at`."""
         self.takeover_at, least = clock + TAKEOVER_PAUSE, TAKEOVER_SIZE * size
-        if not self._strips or self._strips[0].scale * LARGEST_FACE <= least:
+        finest = LEVEL_OVERLAP * least / LARGEST_FACE
+        if not self._strips or self._strips[0].scale <= finest:
             return []
         self._glance(pixels, held)
         covered = _count_covered(self._searched, self._thumbnail) * self._cell**2
@@ -74,7 +76,7 @@ class SearchSchedule:
             return []
         self._searched[...], self._is_urgent = self._thumbnail, True  # smaller faces go unsearched
         self._larger_due, self._larger_than = clock + RESTING_TAKEOVER_PAUSE, size
-        strips = [strip for strip in self._strips if strip.scale * LARGEST_FACE > least]
+        strips = [strip for strip in self._strips if strip.scale > finest]
         return [face for face in self._locator.search(pixels, least, 1, held, strips) if face["size"] >= least]
 
     def _glance(self, pixels: Picture, held: Sequence[Landmarks]) -> None:
