@@ -101,7 +101,10 @@ class LiveSource(Source):
             yield None, self._clock.now()
 
     def __exit__(self, *exception: Any) -> None:
-        traceback.clear_frames(exception[2])  # a camera's buffers cannot be unmapped while a picture is in reach
+        error = exception[1]
+        while error is not None:  # a camera's buffers cannot be unmapped while a traceback has a picture in reach
+            traceback.clear_frames(error.__traceback__)
+            error = error.__context__
         for reader in self._readers:
             reader.stop()
         for reader in self._readers[-1:]:

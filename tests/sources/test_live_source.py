@@ -1,6 +1,7 @@
 import itertools
 import threading
 import time
+import weakref
 
 import numpy as np
 import pytest
@@ -138,6 +139,26 @@ def test_a_frozen_picture_is_lost_until_it_changes(has_face, limit):
         picture, found_at = next(frame for frame in frames if frame[0] is not None)
         assert picture is moved and found_at > lost_at + 9.5 and not source.problem
     assert devices[0].closed
+
+
+def test_no_traceback_keeps_a_picture_from_being_handed_back():
+    pictures = []
+
+    def fail(source):
+        picture, _ = next(source.frames())
+        pictures.append(weakref.ref(picture))
+        raise BrokenPipeError
+
+    with (
+        pytest.raises(KeyboardInterrupt) as stop,
+        live.LiveSource(lambda: PromptDevice(demo_frame), Capture()) as source,
+    ):
+        try:
+            fail(source)
+        except BrokenPipeError:
+            raise KeyboardInterrupt from None
+    source._readers[0].join(30)
+    assert stop.value.__context__ and pictures[0]() is None
 
 
 def test_a_picture_in_which_one_pixel_lives_is_not_frozen():

@@ -160,7 +160,7 @@ def _words(text: str) -> Image.Image:
 def _letter(letter: str) -> NDArray[np.uint8]:
     mask = Image.new("L", (max(1, math.ceil(_font().getlength(letter))), 15))
     ImageDraw.Draw(mask).text((0, 0), letter, 255, _font())
-    return np.asarray(mask) // (256 // _GREYS)
+    return np.asarray(np.asarray(mask) // (256 // _GREYS), np.uint8)
 
 
 @cache
