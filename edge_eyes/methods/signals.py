@@ -108,6 +108,11 @@ def _point(x: float, y: float) -> Point:
 
 
 @inner
+def _is_format_1(face: Record) -> bool:
+    return math.isnan(face.mouth_seen)
+
+
+@inner
 def judge_eye(
     face: Record, eye: Record, other: Record, optics: Record, open_gap: float, shut_above: float, verdict: Record
 ) -> None:
@@ -115,11 +120,12 @@ def judge_eye(
     off_x, off_y = abs(eye.pupil_x - optics.centre_x), abs(eye.pupil_y - optics.centre_y)
     in_picture = off_x <= optics.centre_x + 0.5 and off_y <= optics.centre_y + 0.5
     verdict.seen = _probability(eye.seen) if in_picture or math.isnan(eye.seen) else 0.0
-    # Lids mostly move together, so the other eye settles a doubtful one. A wink is beyond doubt.
-    support = clamp(other.shut, -3.0, 3.0) * _probability(other.seen)
-    # It takes more to call eyes shut that are narrow anyway, or that look down, and less for wide ones.
-    caution = max(20 * (USUAL_GAP - open_gap), -1.0) + 0.06 * clamp(-8 - face.pitch, 0.0, 15.0)
-    verdict.shut = eye.shut + 0.4 * support - caution
+    # It takes more to call eyes shut that are narrow anyway, and less for wide ones.
+    verdict.shut = eye.shut - max(20 * (USUAL_GAP - open_gap), -1.0)
+    if _is_format_1(face):
+        # Its networks see one eye alone. The other settles a doubtful one, and a lowered head calls for caution.
+        verdict.shut += 0.4 * clamp(other.shut, -3.0, 3.0) * _probability(other.seen)
+        verdict.shut -= 0.06 * clamp(-8 - face.pitch, 0.0, 15.0)
     verdict.in_sight = verdict.judged = verdict.seen >= 0.5
     verdict.closed = verdict.in_sight and verdict.shut > shut_above
 
@@ -163,8 +169,8 @@ def _through_pinhole(x: float, y: float, optics: Record) -> complex:
 
 @inner
 def _share_of_profile(face: Record) -> float:
-    """From 0 to 1. A model without gaze was never shown a profile, and its face size is no surer than its pupils."""
-    return 0.0 if math.isnan(face.gaze_yaw) else clamp((abs(face.yaw) - TURNED) / (PROFILE - TURNED), 0.0, 1.0)
+    """From 0 to 1. A model of format 1 was never shown a profile, and its face size is no surer than its pupils."""
+    return 0.0 if _is_format_1(face) else clamp((abs(face.yaw) - TURNED) / (PROFILE - TURNED), 0.0, 1.0)
 
 
 @inner
