@@ -39,7 +39,8 @@ def measure_blinks(setting: Setting) -> Iterator[Table]:
         blinks = [(e.time - (e.duration or 0), e.time) for e in _events(setting, clip) if e.kind == "blink"]
         ours.append(match_blinks(spans, blinks, any(event.kind == "eyes_shut" for event in _events(setting, sleep))))
         if faces := setting.optional(setting.peers.faces_in_runs, "mediapipe-video", [clip, sleep]):
-            blinks = [span for span in _closures(clip, faces[: len(clip)]) if span[1] - span[0] < PEER_ASLEEP_AFTER]
+            ended = [span for span in _closures(clip, faces[: len(clip)]) if span[1] < clip[-1].time]
+            blinks = [(start, end) for start, end in ended if end - start < PEER_ASLEEP_AFTER]
             asleep = any(end - start >= PEER_ASLEEP_AFTER for start, end in _closures(sleep, faces[len(clip) :]))
             theirs.append(match_blinks(spans, blinks, asleep))
     titles = [
