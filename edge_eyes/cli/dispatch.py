@@ -5,6 +5,7 @@ Every message passes through here, so none can hold a terminal's escapes or repe
 
 import argparse
 import importlib
+import io
 import logging
 import os
 import sys
@@ -35,6 +36,8 @@ def dispatch(program: str, package: str, commands: Mapping[str, str], argv: Sequ
     words = list(sys.argv[1:] if argv is None else argv)
     safe = partial(_safe, words)
     _log_to_stderr(program, package, safe)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as on stderr: the locale may lack a name's letters
     try:
         return _run(_parser(program, safe), package, commands, words)
     except BrokenPipeError:

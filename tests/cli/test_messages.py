@@ -1,5 +1,6 @@
 """What reaches stderr: no password, and nothing that a terminal would obey."""
 
+import os
 import subprocess
 import sys
 
@@ -48,6 +49,14 @@ def test_escapes_in_a_files_name_stay_text(tmp_path):
     (tmp_path / "\x1b]0;title\a\n.jpg").write_text("no picture")
     (line,) = [line for line in stderr_of("locate", ".", folder=tmp_path).splitlines() if "compiling" not in line]
     assert line.startswith("edge-eyes: \\x1b]0;title\\x07\\n.jpg: not a picture")
+
+
+def test_a_name_that_the_locale_cannot_show_is_spelt_out(tmp_path):
+    (tmp_path / "greet.py").write_text("add_arguments = id\nmain = lambda _: print('Zo\\xeb') or 0")
+    code = f"from edge_eyes.cli.dispatch import *; dispatch('x', {tmp_path.name!r}, {{'greet': ''}}, ['greet'])"
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path.parent, env=environment, capture_output=True)
+    assert (done.stdout, done.stderr) == (b"Zo\\xeb\n", b"")
 
 
 def test_ordinary_names_are_left_alone():
