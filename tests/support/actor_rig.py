@@ -24,6 +24,13 @@ def scripted(gap=OPEN, left=..., gaze=(0, 0), head=(0, 0), mouth=0.0, x=160.0, s
     return landmarks
 
 
+def picture_with(mouth):
+    """Nothing but the dark between the lips."""
+    picture = GREY.copy()
+    picture[145:165, 145:175] = 128 - 100 * np.clip(40 * mouth - np.arange(20), 0, 1)[:, None]
+    return picture
+
+
 def speech(time):
     return 0.15 + 0.12 * np.sin(2 * np.pi * 3 * time)
 
@@ -34,11 +41,15 @@ class Actor:
         self.tracker._locator.locate_in_boxes = lambda *_: self._in_view
 
     def hold(self, seconds, away=False, **looks):
-        """Each of `scripted`'s keywords may be a function of time. Returns the last face."""
+        """Each of `scripted`'s keywords may be a function of time. Returns the last face.
+
+        `lips` is the mouth in the picture, where that differs from the network's `mouth`.
+        """
         for _ in range(round(seconds * self.fps)):
             now = {name: value(self.time) if callable(value) else value for name, value in looks.items()}
+            picture = picture_with(now.pop("lips", now.get("mouth")) or 0)
             self._in_view = [] if away else [scripted(**now)]
-            self.faces += self.tracker.update(GREY, self.time, boxes=[])
+            self.faces += self.tracker.update(picture, self.time, boxes=[])
             self.events += self.tracker.events
             self.time += 1 / self.fps
         return self.faces[-1] if self.faces else None

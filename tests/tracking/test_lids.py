@@ -166,6 +166,18 @@ def test_a_nodding_head_and_slow_breathing_do_not_hide_sleep():
     assert person.times("eyes_shut") == pytest.approx([2.5])
 
 
+@pytest.mark.parametrize(
+    "looks",
+    [{"mouth": speech, "lips": 0.2}, {"mouth": lambda time: min(0.4, (time - 2) / 2)}],
+    ids=["a wavering network", "a jaw that drops"],
+)
+def test_what_is_no_speech_does_not_put_off_the_alarm(looks):
+    person = Actor()
+    person.hold(2)
+    person.hold(3, gap=SHUT, **looks)
+    assert person.times("eyes_shut") == pytest.approx([3.5])
+
+
 def test_lids_and_head_that_both_keep_moving_are_reading():
     person = Actor()
     person.hold(2, gaze=None)

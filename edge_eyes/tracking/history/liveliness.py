@@ -7,8 +7,9 @@ from edge_eyes.runtime.jit import Record, inner, record
 from edge_eyes.tracking.history.news import YAWN, announce
 from edge_eyes.tracking.history.timers import SWINGS, SWITCH, flip, follow_swings, swinging_at
 
-# The least swings that count, in a clean picture. Noise must never pass for life, so each grows with the pupils' own.
+# The least swings that count. Noise must never pass for life, so the last two grow with the pupils' own.
 SYLLABLE, LID_MOVEMENT, HEAD_MOVEMENT = 0.06, 0.05, 3.0  # of mouth_open, of the lids' gap, and degrees of pitch
+SAME_SPEECH = 0.6  # seconds within which the network and the pixels must both show it
 NOISE_THAT_DOUBLES = 0.01  # face sizes
 WIDE, STAYS_WIDE = 0.5, 0.4  # of mouth_open
 LAUGH = 0.8  # seconds: a wide mouth that swings three times in these is laughing or shouting
@@ -18,18 +19,20 @@ LIVELINESS = record(mouth_in_sight=bool, speech=SWINGS, lids=SWINGS, head=SWINGS
 
 
 @inner
-def follow_life(life: Record, face: Record, noise: float, time: float, elapsed: float) -> None:
+def follow_life(life: Record, lips: Record, face: Record, noise: float, time: float, elapsed: float) -> None:
     """Set `lively_at` to when they last spoke, or last kept moving both lids and head.
 
     A head alone proves nothing: a sleeper's nods, and rocks with the vehicle. `noise` is the pupils', in face sizes.
     """
     caution, mouth = 1 + noise / NOISE_THAT_DOUBLES, mouth_opening(face)
     if not math.isnan(mouth):
-        follow_swings(life.speech, mouth, caution * SYLLABLE, time, elapsed if life.mouth_in_sight else 0.0)
+        follow_swings(life.speech, mouth, SYLLABLE, time, elapsed if life.mouth_in_sight else 0.0)
     life.mouth_in_sight = not math.isnan(mouth)
     follow_swings(life.lids, (face.right.gap + face.left.gap) / 2, caution * LID_MOVEMENT, time, elapsed)
     follow_swings(life.head, face.pitch, caution * HEAD_MOVEMENT, time, elapsed)
-    life.lively_at = max(swinging_at(life.speech), min(swinging_at(life.lids), swinging_at(life.head)))
+    # The network cannot prove speech, but it can tell a jaw that only drops.
+    spoke_at = swinging_at(lips) if not life.mouth_in_sight or time - swinging_at(life.speech) <= SAME_SPEECH else 0.0
+    life.lively_at = max(life.lively_at, spoke_at, min(swinging_at(life.lids), swinging_at(life.head)))
 
 
 @inner

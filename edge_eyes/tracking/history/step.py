@@ -23,6 +23,7 @@ from edge_eyes.picture import Picture
 from edge_eyes.runtime.jit import PIXELS, Record, array_of, entry, inner, record
 from edge_eyes.tracking.history.attention import ATTENTION, follow_attention, is_looking_away
 from edge_eyes.tracking.history.lids import LIDS, follow_lids, judge_lids
+from edge_eyes.tracking.history.lips import LIPS, watch_lips
 from edge_eyes.tracking.history.liveliness import LIVELINESS, follow_life, follow_yawns
 from edge_eyes.tracking.history.motion import MOTION, follow_motion, has_leapt, needs_proof
 from edge_eyes.tracking.history.news import NEWS
@@ -52,6 +53,7 @@ HISTORY = record(
     lids=LIDS,
     attention=ATTENTION,
     drowsiness=DROWSINESS,
+    lips=LIPS,
 )
 
 
@@ -80,7 +82,7 @@ def _follow_behaviour(
 ) -> int:
     """Returns an index into STATES."""
     lids, attention, news = history.lids, history.attention, history.news
-    follow_life(history.life, face, math.sqrt(history.points.noise) / face.size, time, elapsed)
+    follow_life(history.life, history.lips, face, math.sqrt(history.points.noise) / face.size, time, elapsed)
     follow_lids(lids, face, settings, history.life.lively_at, time, elapsed, news)
     follow_yawns(history.life, face, settings, time, elapsed, news)
     gaze = _follow_gaze(history, face, time, step, strength)
@@ -127,6 +129,8 @@ def take_frame(
     if math.isnan(face.right.shut):  # the method knows only the pupils
         state, lids.blink_rate, lids.perclos, steady.gaze_yaw = UNKNOWN, math.nan, math.nan, math.nan
     else:
+        if lids.closed and not lids.closure.is_announced:
+            watch_lips(history.lips, pixels, steady, time)
         state = _follow_behaviour(history, face, settings, time, elapsed, step, strength)
     log_scale = smooth_angles(history.distance, 100 * math.log(mm_per_pixel(steady, optics)) + 0j, step, strength)
     confidence, box, right, left = outline_fields(steady, lids.eyes, lids.open_gap)
