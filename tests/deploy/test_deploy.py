@@ -29,3 +29,13 @@ def test_the_scripts_pass_shellcheck(program):
     scripts = [*DEPLOY.glob("*.sh"), *DEPLOY.parent.glob("tests/rigs/*.sh")]
     done = subprocess.run([program("shellcheck"), "-x", *scripts], cwd=DEPLOY.parent, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
+
+
+def test_logrotate_deletes_no_results(program, tmp_path):
+    rules = (DEPLOY / "logrotate.conf").read_text().replace("/var/lib/edge-eyes", str(tmp_path))
+    (tmp_path / "rules").write_text(rules.replace("su edge-eyes edge-eyes", ""))
+    earlier = [tmp_path / f"eyes.jsonl-200001{day}-19467{day}000.gz" for day in range(10, 30)]
+    for path in [*earlier, tmp_path / "eyes.jsonl"]:
+        path.write_text("{}\n")
+    subprocess.run([program("logrotate"), "--force", "--state", tmp_path / "status", tmp_path / "rules"], check=True)
+    assert len([*tmp_path.glob("eyes.jsonl-*")]) == len(earlier) + 1

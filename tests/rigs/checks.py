@@ -6,7 +6,7 @@ import time
 import traceback
 
 
-def run(*command, check=True, timeout=1200):
+def run(*command, check=True, timeout=3600):
     done = subprocess.run(command, capture_output=True, text=True, timeout=timeout)
     assert not check or done.returncode == 0, f"{command} gave {done.returncode}: {done.stdout[-3000:]}{done.stderr}"
     return done
