@@ -1,5 +1,6 @@
 """The training loop of one network. Stopped and resumed, it ends exactly as it would have."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -7,66 +8,99 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 from tqdm import trange
 
-from edge_eyes_lab.cascade.lessons import Batch, Lesson
+from edge_eyes_lab.cascade.answers import LOGITS, PAIRS
 from edge_eyes_lab.cascade.net import Net
+from edge_eyes_lab.cascade.tasks import Batch, Task
 
 MINE_EVERY, SAVE_EVERY = 16, 500
-SETTLING = 0.04  # the last steps run as the device will: batch statistics frozen, and at full precision
+WARMING, SETTLING = 0.02, 0.02  # shares of the steps; the last ones run at full precision
+HEAD_SHARE = 0.25  # of the learning rate, for the last layer
+
+
+class Loss:
+    """Cross-entropy for scores, distance for points and gazes, and absolute error for the rest."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        pairs = [
+            (index, names.index(name.removesuffix(first) + second))
+            for index, name in enumerate(names)
+            for first, second in PAIRS.items()
+            if f"_{name}".endswith(f"_{first}")
+        ]
+        self.logits = [index for index, name in enumerate(names) if name.endswith(LOGITS)]
+        self._is_logit = torch.zeros(len(names), dtype=torch.bool)
+        self._is_logit[self.logits] = True
+        # Sums the squared errors of each pair into its first column.
+        self._pairing = torch.diag(1 - self._is_logit.float())
+        for first, second in pairs:
+            self._pairing[second, second], self._pairing[second, first] = 0, 1
+
+    def __call__(self, outputs: torch.Tensor, batch: Batch) -> torch.Tensor:
+        answers, weights = torch.from_numpy(batch.answers), torch.from_numpy(batch.weights)
+        scores = binary_cross_entropy_with_logits(outputs, answers, reduction="none")
+        distances = ((outputs - answers).square() @ self._pairing + 1e-6).sqrt()
+        return (torch.where(self._is_logit, scores, distances) * weights).sum() / len(outputs)
+
+
+def optimisers_for(net: Net, rate: float) -> list[torch.optim.Optimizer]:
+    """Muon for the hidden layers: networks this small learn several times faster by it than by Adam."""
+    hidden = [step.weights for step in net.steps if step is not net.head]
+    biases = [step.bias for step in net.steps if step is not net.head]
+    groups = [{"params": biases}, {"params": net.head.parameters(), "lr": rate * HEAD_SHARE}]
+    return [
+        torch.optim.Muon(hidden, rate, weight_decay=0.04, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(groups, rate, betas=(0.9, 0.99), weight_decay=0, fused=True),
+    ]
 
 
 def fit(
-    net: Net, lesson: Lesson, steps: int, peak_rate: float, seed: int, checkpoint: Path, teacher: Net | None = None
+    net: Net,
+    task: Task,
+    optimisers: Sequence[torch.optim.Optimizer],
+    steps: int,
+    seed: int,
+    checkpoint: Path,
+    teacher: Net | None = None,
 ) -> None:
     """The `teacher` supplies the answers that the labels do not."""
-    weights = [parameter for parameter in net.parameters() if parameter.ndim > 1]
-    others = [parameter for parameter in net.parameters() if parameter.ndim == 1]
-    groups = [{"params": weights, "weight_decay": 0.05}, {"params": others, "weight_decay": 0.0}]
-    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
-    done = 0
+    peaks = [[group["lr"] for group in optimiser.param_groups] for optimiser in optimisers]
+    loss_of, done, recent = Loss(task.names), 0, []
     if checkpoint.exists():
         saved = torch.load(checkpoint, weights_only=True)
         net.load_state_dict(saved["net"])
-        optimiser.load_state_dict(saved["optimiser"])
-        done, lesson.hard = saved["done"], saved["hard"].numpy()
-    with trange(done, steps, initial=done, total=steps, desc=checkpoint.stem, mininterval=2) as progress:
+        for optimiser, state in zip(optimisers, saved["optimisers"], strict=True):
+            optimiser.load_state_dict(state)
+        done, task.hard = saved["done"], saved["hard"].numpy()
+    with trange(done, steps, initial=done, total=steps, desc=checkpoint.stem, mininterval=5) as progress:
         for step in progress:
             random = np.random.default_rng([seed, step])
             net.train(step < (1 - SETTLING) * steps)
             if step % MINE_EVERY == MINE_EVERY - 1:
-                lesson.mine(net.predict, random)
-            for group in optimiser.param_groups:
-                group["lr"] = peak_rate * min((step + 1) / (0.05 * steps), (steps - step) / (0.95 * steps))
-            batch = lesson.batch(random)
-            loss = _loss(net, lesson, _completed(batch, lesson, teacher) if teacher else batch)
-            optimiser.zero_grad()
+                task.mine(net.predict, random)
+            batch = task.batch(random)
+            batch = _completed(batch, loss_of.logits, teacher) if teacher else batch
+            loss = loss_of(net([torch.from_numpy(values) for values in batch.inputs]).flatten(1), batch)
+            net.zero_grad()
             torch.autograd.backward(loss)
-            optimiser.step()
+            share = min((step + 1) / (WARMING * steps), (steps - step) / ((1 - WARMING) * steps), 1)
+            for optimiser, rates in zip(optimisers, peaks, strict=True):
+                for group, rate in zip(optimiser.param_groups, rates, strict=True):
+                    group["lr"] = rate * share
+                optimiser.step()
+            recent.append(loss.item())
             if (step + 1) % SAVE_EVERY == 0 or step + 1 == steps:
-                progress.set_postfix(loss=f"{loss.item():.3f}", refresh=False)
-                state = {"net": net.state_dict(), "optimiser": optimiser.state_dict(), "done": step + 1}
-                torch.save({**state, "hard": torch.from_numpy(lesson.hard)}, checkpoint.with_suffix(".part"))
-                checkpoint.with_suffix(".part").replace(checkpoint)
+                progress.set_postfix(loss=f"{np.mean(recent):.3f}", refresh=False)
+                recent.clear()
+                state = {"net": net.state_dict(), "optimisers": [each.state_dict() for each in optimisers]}
+                unfinished = checkpoint.with_suffix(".part")
+                torch.save({**state, "done": step + 1, "hard": torch.from_numpy(task.hard)}, unfinished)
+                unfinished.replace(checkpoint)
 
 
-def _completed(batch: Batch, lesson: Lesson, teacher: Net) -> Batch:
-    taught, logits = teacher.predict(batch.inputs), list(lesson.logits)
+def _completed(batch: Batch, logits: list[int], teacher: Net) -> Batch:
+    taught = teacher.predict(batch.inputs)
     taught[:, logits] = 1 / (1 + np.exp(-taught[:, logits].clip(-30, 30)))
     weights = 1 / teacher.units.numpy()
     weights[logits] = 1
     unknown = (batch.weights == 0) & (batch.answers[:, :1] > 0)
     return Batch(batch.inputs, np.where(unknown, taught, batch.answers), np.where(unknown, weights, batch.weights))
-
-
-def _loss(net: Net, lesson: Lesson, batch: Batch) -> torch.Tensor:
-    """Cross-entropy for scores, distance for points, and absolute error for the rest."""
-    inputs, answers, weights = map(torch.from_numpy, batch)
-    outputs = net(inputs).flatten(1)
-    logits, xs, ys = list(lesson.logits), list(lesson.points), [index + 1 for index in lesson.points]
-    plain = [index for index in range(outputs.shape[1]) if index not in logits + xs + ys]
-    errors = outputs - answers
-    scores = binary_cross_entropy_with_logits(
-        outputs[:, logits], answers[:, logits], weights[:, logits], reduction="sum"
-    )
-    distances = (errors[:, xs] ** 2 + errors[:, ys] ** 2 + 1e-6).sqrt() * weights[:, xs]
-    total: torch.Tensor = scores + distances.sum() + (errors[:, plain].abs() * weights[:, plain]).sum()
-    return total / len(inputs)

@@ -1,30 +1,34 @@
 """Cuts network inputs out of an album, with the device's own kernels."""
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
 from edge_eyes.methods.cascade.finder import log_brightness
+from edge_eyes.methods.cascade.layout import InputSpec
 from edge_eyes.runtime.sampling import Floats, sample_patch, standardise
-from edge_eyes_lab.cascade.format1 import FINDER_DARK, PatchSpec
-from edge_eyes_lab.cascade.portraits import Array
-from edge_eyes_lab.cascade.scenes import Album
+from edge_eyes_lab.arrays import Array
+from edge_eyes_lab.cascade.album import Album
 from edge_eyes_lab.jit import kernel
 
 # A batch of cuts is an array (n, 6) of these columns.
 PICTURE, X, Y, SIZE, ROLL, MIRRORED = range(6)
 
 
-def cut_features(album: Album, cuts: Array, view: PatchSpec, random: Generator) -> Floats:
-    patches = _cut(album, cuts, view.width / view.columns, (view.rows, view.columns), random)
-    _standardise_all(patches)
-    return patches[..., None]
+def cut_patches(album: Album, cuts: Array, spec: InputSpec, random: Generator) -> Floats:
+    """cuts (n, batch, 6) -> (n, batch, rows, columns, 1)"""
+    patches = _cut(album, cuts.reshape(-1, 6), spec.width / spec.columns, (spec.rows, spec.columns), random)
+    _standardise_all(patches, spec.floor)
+    return patches.reshape(*cuts.shape[:2], spec.rows, spec.columns, 1)
 
 
-def cut_levels(album: Album, cuts: Array, view: PatchSpec, side: int, random: Generator) -> Floats:
+def cut_levels(album: Album, cuts: Array, spec: InputSpec, dark: float, side: int, random: Generator) -> Floats:
     """Squares of the finder's pyramid. They are sampled at twice their size, for its levels are averaged down too."""
-    fine = _cut(album, cuts, view.width / view.columns / 2, (2 * side, 2 * side), random)
-    rows = fine[:, ::2] + fine[:, 1::2]
-    return log_brightness((rows[:, :, ::2] + rows[:, :, 1::2]) / 4, FINDER_DARK)[..., None]
+    fine = _cut(album, cuts, spec.width / spec.columns / 2, (2 * side, 2 * side), random)
+    levels = cv2.resize(fine.reshape(-1, 2 * side), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    cells = side // spec.fold
+    folded = log_brightness(levels, dark).reshape(-1, cells, spec.fold, cells, spec.fold).swapaxes(2, 3)
+    return folded.reshape(-1, 1, cells, cells, spec.fold**2)
 
 
 def seen_from(cuts: Array, points: Array) -> Array:
@@ -39,14 +43,24 @@ def in_picture(cuts: Array, points: Array) -> Array:
     return np.asarray(np.stack([offsets.real, offsets.imag], axis=-1) + cuts[:, None, [X, Y]])
 
 
+def shake(cuts: Array, shift: Array | float, scale: Array | float, turn: Array | float, random: Generator) -> Array:
+    """The three amounts are deviations, each a number or a column."""
+    noise = random.normal(size=(len(cuts), 4)).clip(-2.6, 2.6)
+    shaken = cuts.copy()
+    shaken[:, X:SIZE] += noise[:, :2] * shift * cuts[:, SIZE:ROLL]
+    shaken[:, SIZE:ROLL] *= np.exp(noise[:, 2:3] * scale)
+    shaken[:, ROLL:MIRRORED] += noise[:, 3:] * turn
+    return shaken
+
+
 def _axis(cuts: Array) -> Array:
     return np.asarray(cuts[:, SIZE] * np.exp(1j * cuts[:, ROLL]))
 
 
 def _cut(album: Album, cuts: Array, pitch: float, shape: tuple[int, int], random: Generator) -> Floats:
     patches = np.empty((len(cuts), *shape), np.float32)
-    light = random.normal(0, 0.25, (len(cuts), 3)).clip(-0.7, 0.7).astype(np.float32)
-    _sample_all(album.pixels, album.extents, cuts, pitch, light, patches)
+    light = random.normal(0, 0.22, (len(cuts), 3)).clip(-0.7, 0.7).astype(np.float32)
+    _sample_all(album.pixels, album.extents, np.ascontiguousarray(cuts), pitch, light, patches)
     return patches
 
 
@@ -69,6 +83,6 @@ def _sample_all(pixels: Array, extents: Array, cuts: Array, pitch: float, light:
 
 
 @kernel
-def _standardise_all(patches: Floats) -> None:
+def _standardise_all(patches: Floats, floor: float) -> None:
     for patch in patches:
-        standardise(patch, 2.0)
+        standardise(patch, floor)
