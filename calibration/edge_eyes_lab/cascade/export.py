@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from edge_eyes.measure.evaluation import collect_answers, errors_of
-from edge_eyes.measure.labels import Labels
 from edge_eyes.methods.cascade import kernels
 from edge_eyes.methods.cascade.layout import Layout
 from edge_eyes.methods.cascade.method import Cascade
@@ -18,42 +16,36 @@ from edge_eyes.methods.locator import Locator
 from edge_eyes.models.bundle import Bundle, load_bundle, save_bundle
 from edge_eyes.picture import Picture
 from edge_eyes.runtime.network import Network
-from edge_eyes.single_image import faces_in
-from edge_eyes_lab.cascade.format1 import BATCHES
-from edge_eyes_lab.cascade.recipe import THRESHOLDS
-from edge_eyes_lab.cascade.trained import Trained
+from edge_eyes_lab.cascade.outputs import outputs_of, with_copies
+from edge_eyes_lab.cascade.trained import Trained, load_trained
 from edge_eyes_lab.inference import predict
-from edge_eyes_lab.tflite import Array, export_int8, run_float
+from edge_eyes_lab.tflite import export_int8
 
 
-def export_bundle(networks: Mapping[str, Trained], folder: Path, version: str) -> Bundle:
-    files = {
-        f"{name}.tflite": export_int8(trained.layers, trained.samples, BATCHES[name], output_limit=1.0)
-        for name, trained in networks.items()
-    }
-    views = {name: trained.view._asdict() for name, trained in networks.items()}
-    save_bundle(folder, "cascade", version, {"views": views, "thresholds": THRESHOLDS._asdict()}, files)
+def load_for_export(run: Path, layout: Layout, name: str) -> Trained:
+    """With the outputs that its file will have."""
+    trained = load_trained(run, name)
+    return trained._replace(graph=with_copies(trained.graph, outputs_of(layout, name)))
+
+
+def export_bundle(networks: Mapping[str, Trained], layout: Layout, folder: Path, version: str) -> Bundle:
+    files = {f"{name}.tflite": export_int8(*trained, output_limit=1.0) for name, trained in networks.items()}
+    save_bundle(folder, "cascade", version, layout.to_settings(), files)
     return load_bundle(folder)
 
 
 def rounding_error(trained: Trained, content: bytes) -> float:
     """The mean difference between float and int8 outputs, as a share of their range."""
-    network = Network(content)
-    batches = trained.samples[:512].reshape(-1, *network.inputs[0].values.shape)
-    exact = run_float(trained.layers, trained.samples[:512]).clip(-1, 1)
-    return float(np.abs(np.ravel([predict(network, batch) for batch in batches]) - exact.ravel()).mean() / 2)
+    network, samples = Network(content), [values[:512] for values in trained.samples]
+    rounded = [predict(network, *inputs) for inputs in zip(*samples, strict=True)]
+    return float(np.abs(np.ravel(rounded) - trained.graph.run(samples).clip(-1, 1).ravel()).mean() / 2)
 
 
-def compare_end_to_end(networks: Mapping[str, Trained], bundle: Bundle, labels: Labels) -> dict[str, Array]:
-    """Each picture's error with float and with int8 networks. The finder only proposes, and is int8 in both."""
-    locators = {"float": Locator(bundle, "builtin"), "int8": Locator(bundle, "builtin")}
-    layout = Layout.from_settings(bundle.settings)
-    locators["float"].cascade = Cascade(layout, bundle.files, make_stage=partial(_FloatStage, networks))
-    errors = {}
-    for name, locator in locators.items():
-        answers = collect_answers(labels, partial(faces_in, locator))
-        errors[name] = errors_of(labels, answers.faces)
-    return errors
+def float_locator(networks: Mapping[str, Trained], bundle: Bundle) -> Locator:
+    """The bundle with its rounding taken out. The finder only proposes, and stays int8."""
+    locator, layout = Locator(bundle, "builtin"), Layout.from_settings(bundle.settings)
+    locator.cascade = Cascade(layout, bundle.files, make_stage=partial(_FloatStage, networks))
+    return locator
 
 
 class _FloatStage(Stage):
@@ -61,7 +53,7 @@ class _FloatStage(Stage):
 
     def __init__(self, networks: Mapping[str, Trained], name: str, *others: Any) -> None:
         super().__init__(name, *others)
-        self._layers = networks[name].layers
+        self._graph = networks[name].graph
 
     def looker(self, plan: kernels.Records) -> Looker:
         inputs = [np.zeros(source.shape, np.float32) for source in self.layout.inputs]
@@ -71,7 +63,7 @@ class _FloatStage(Stage):
             for patch, values in zip(self.patches, (one for batch in inputs for one in batch[..., 0]), strict=True):
                 kernels.sample_one(pixels, landmarks[0], patch, plan["zoom"].item(), values)
             answer = np.full(kernels.ANSWER.itemsize // 8, np.nan)
-            answer[fields] = np.bincount(fields, run_float(self._layers, *inputs).ravel() * gains)[fields]
+            answer[fields] = np.bincount(fields, self._graph.run([batch[None] for batch in inputs]).ravel() * gains)[fields]
             plan["answer"] = answer.view(kernels.ANSWER)
             return answer[0], kernels.apply_answer(plan[0], landmarks[0])
 

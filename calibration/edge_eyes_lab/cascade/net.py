@@ -69,7 +69,7 @@ class Net(nn.Module):
         return Graph(branches, trunk)
 
 
-def random_graph(recipe: Recipe, outputs: int, random: np.random.Generator) -> Graph:
+def random_graph(recipe: Recipe, shapes: Sequence[tuple[int, ...]], outputs: int, random: np.random.Generator) -> Graph:
     def chain(steps: Sequence[Step], values: Array) -> list[Layer]:
         layers = []
         for step in steps:
@@ -79,7 +79,7 @@ def random_graph(recipe: Recipe, outputs: int, random: np.random.Generator) -> G
             values = layers[-1].weigh(values)
         return layers
 
-    inputs = [np.zeros(spec.shape, np.float32) for spec in recipe.spec.inputs]
+    inputs = [np.zeros(shape, np.float32) for shape in shapes]
     graph = Graph([chain(*branch) for branch in zip(recipe.branches, inputs, strict=True)], [])
     ends = [run_float(*branch) for branch in zip(graph.branches, inputs, strict=True)]
     values = stacked(ends, 1) if recipe.trunk else ends[0]

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.random import Generator
 
 from edge_eyes.methods.cascade.finder import log_brightness
-from edge_eyes.methods.cascade.layout import InputSpec
+from edge_eyes.methods.cascade.layout import FinderLayout, Input
 from edge_eyes.runtime.sampling import Floats, sample_patch, standardise
 from edge_eyes_lab.arrays import Array
 from edge_eyes_lab.cascade.album import Album
@@ -15,19 +15,19 @@ from edge_eyes_lab.jit import kernel
 PICTURE, X, Y, SIZE, ROLL, MIRRORED = range(6)
 
 
-def cut_patches(album: Album, cuts: Array, spec: InputSpec, random: Generator) -> Floats:
+def cut_patches(album: Album, cuts: Array, spec: Input, random: Generator) -> Floats:
     """cuts (n, batch, 6) -> (n, batch, rows, columns, 1)"""
     patches = _cut(album, cuts.reshape(-1, 6), spec.width / spec.columns, (spec.rows, spec.columns), random)
     _standardise_all(patches, spec.floor)
     return patches.reshape(*cuts.shape[:2], spec.rows, spec.columns, 1)
 
 
-def cut_levels(album: Album, cuts: Array, spec: InputSpec, dark: float, side: int, random: Generator) -> Floats:
+def cut_levels(album: Album, cuts: Array, spec: FinderLayout, side: int, random: Generator) -> Floats:
     """Squares of the finder's pyramid. They are sampled at twice their size, for its levels are averaged down too."""
-    fine = _cut(album, cuts, spec.width / spec.columns / 2, (2 * side, 2 * side), random)
+    fine = _cut(album, cuts, spec.width / spec.window / 2, (2 * side, 2 * side), random)
     levels = cv2.resize(fine.reshape(-1, 2 * side), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     cells = side // spec.fold
-    folded = log_brightness(levels, dark).reshape(-1, cells, spec.fold, cells, spec.fold).swapaxes(2, 3)
+    folded = log_brightness(levels, spec.dark).reshape(-1, cells, spec.fold, cells, spec.fold).swapaxes(2, 3)
     return folded.reshape(-1, 1, cells, cells, spec.fold**2)
 
 

@@ -2,42 +2,80 @@
 
 from typing import NamedTuple
 
-from edge_eyes_lab.cascade.format1 import PatchSpec, Thresholds
+from edge_eyes.methods.cascade.layout import (
+    EYE_FIELDS,
+    FACE_POINTS,
+    SIDES,
+    FinderLayout,
+    Input,
+    Layout,
+    Look,
+    NetworkLayout,
+    Output,
+    Thresholds,
+)
+
+Step = int | tuple[int, int, int]  # a dense layer's units, or a convolution's (channels, size, stride)
 
 
 class Recipe(NamedTuple):
-    view: PatchSpec
-    hidden: tuple[int | tuple[int, int, int], ...]  # a dense layer's units, or a convolution's (channels, size, stride)
+    branches: tuple[tuple[Step, ...], ...]  # one for each input
+    trunk: tuple[Step, ...]  # the layers that see all of them
     steps: int
     rate: float = 4e-3  # the peak learning rate
 
 
-SCENES = 160_000
-FINE_TUNING_SHARE, FINE_TUNING_RATE = 0.05, 1e-4
-EYE_SPREADS = {"coarse": 0.045, "fine": 0.018}  # the usual error of the stage before, in face sizes
-THRESHOLDS = Thresholds(propose=-1.5, dismiss=-4.0, keep=-1.0, accept=3.0, shut=-1.0)
-JOIN = 0  # in `hidden`: the layers after it see both eyes at once
+SCENES = 330_000
 LOGIT = 12.0
+FLOOR = 0.5
+
+
+def _outputs(units: dict[str, float], copies: int = 1) -> tuple[Output, ...]:
+    return tuple(Output(name, unit) for name, unit in units.items() for _ in range(copies))
+
+
+# Copies resolve a fraction of an int8 step, for the outputs whose steps would show.
+_FACE = (
+    *_outputs({"score": LOGIT, "mouth_open": 1.2, "mouth_seen": LOGIT}),
+    *_outputs(dict.fromkeys(FACE_POINTS[:4], 1.4)),
+    *_outputs(dict.fromkeys(FACE_POINTS[4:], 1.6), copies=3),
+    *_outputs({"yaw": 100, "pitch": 75}, copies=5),
+)
+_EYE_UNITS = dict(zip(EYE_FIELDS, (LOGIT, 0.18, 0.18, 0.45, 0.45, 0.45, 0.45, 0.7, LOGIT), strict=True))
+_EVERYTHING = (
+    *_FACE,
+    *_outputs({"gaze_yaw": 110, "gaze_pitch": 75}, copies=5),
+    *_outputs({f"{side}_{name}": unit for side in SIDES for name, unit in _EYE_UNITS.items()}),
+)
+_FINDER = _outputs({"score": LOGIT, "x": 0.7, "y": 0.7, "log_size": 0.5, "roll_cos": 1.2, "roll_sin": 1.2})
+_SMALL_FACE = Input("face", 24, 24, 2.5, FLOOR)
+
+LAYOUT = Layout(
+    FinderLayout(window=28, stride=8, width=28 / 9, dark=3.0, outputs=_FINDER, fold=2),
+    {
+        "face": NetworkLayout((Input("face", 32, 32, 2.6, FLOOR),), _FACE),
+        "track": NetworkLayout((Input("eyes", 16, 28, 0.68, FLOOR), _SMALL_FACE), _EVERYTHING),
+        "fine": NetworkLayout((Input("eyes", 20, 36, 0.7, FLOOR), _SMALL_FACE), _EVERYTHING),
+    },
+    (
+        Look("track", pose=0.3),
+        Look("fine", zoom=1.04, points=0.75, lids=0.6, pose=0.3, gaze=0.6),
+        Look("fine", zoom=0.96, points=0.5, lids=0.35, pose=0.2, gaze=0.35),
+    ),
+    Thresholds(propose=-1.5, dismiss=-4.0, keep=-1.0, accept=3.0, shut=-1.0, sure=5.0),
+    tracker="track",
+)
+# In the order of training: the face network learns from the finder's mistakes.
 RECIPES = {
-    "finder": Recipe(
-        PatchSpec(24, 24, 24 / 9, (LOGIT, 0.6, 0.6, 0.5, 1.0)),
-        ((16, 4, 2), (16, 3, 2), (24, 3, 1), (32, 3, 1)),
-        steps=12_000,
-        rate=8e-3,
+    "finder": Recipe((((16, 2, 1), (32, 3, 2), (48, 2, 2), (64, 3, 1), (48, 1, 1)),), (), steps=36_000),
+    "track": Recipe(
+        (((16, 4, 2), (32, 3, 2), (64, 3, 1), 96), ((16, 4, 2), (24, 3, 2), (48, 3, 2), 96)), (128,), steps=120_000
     ),
-    "face": Recipe(
-        PatchSpec(32, 32, 2.5, (LOGIT, *[1.4] * 6, 70.0, 70.0)),
-        ((16, 4, 2), (32, 3, 2), (48, 3, 1), (64, 3, 2), 128),
-        steps=40_000,
-    ),
-    "coarse": Recipe(
-        PatchSpec(16, 24, 0.85, (LOGIT, *[0.4] * 2, *[0.6] * 4, 0.7, LOGIT)),
-        ((16, 4, 2), (32, 3, 2), 128, JOIN, 96),
-        steps=40_000,
-    ),
+    "face": Recipe((((24, 4, 2), (32, 3, 2), (64, 3, 1), (96, 3, 2), 160),), (), steps=60_000, rate=3e-3),
     "fine": Recipe(
-        PatchSpec(20, 32, 0.62, (LOGIT, *[0.14] * 2, *[0.4] * 4, 0.7, LOGIT)),
-        ((16, 4, 2), (32, 3, 2), (48, 3, 1), 128, JOIN, 128),
-        steps=50_000,
+        (((24, 4, 2), (40, 3, 2), (64, 3, 1), 128), ((16, 4, 2), (32, 3, 2), (48, 3, 2), 128)),
+        (192,),
+        steps=100_000,
+        rate=3e-3,
     ),
 }

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from edge_eyes.methods.cascade.layout import NetworkSpec
+from edge_eyes.methods.cascade.layout import FinderLayout, NetworkLayout, Output
 from edge_eyes.methods.geometry import place_of
 from edge_eyes_lab.arrays import Array
 from edge_eyes_lab.cascade.album import Album
 from edge_eyes_lab.cascade.answers import Answers, eye_answers, face_answers
+from edge_eyes_lab.cascade.outputs import units_of
 from edge_eyes_lab.cascade.patches import MIRRORED, PICTURE, ROLL, SIZE, X, Y, cut_levels, cut_patches, in_picture, shake
 from edge_eyes_lab.faces.portraits import PUPIL
 
@@ -18,6 +19,7 @@ Predict = Callable[[Sequence[Array]], Array]
 WIDEST_ROLL = np.radians(120)  # that the finder answers for
 USUAL_EYES = np.array([[(-0.5, -0.37), (0.5, -0.37)]])  # from a face's centre, in face sizes
 HARD_KEPT = 40_000
+MINED_REACH = 32  # level pixels that the finder slides each way, in looking for its mistakes
 
 
 class Batch(NamedTuple):
@@ -27,9 +29,10 @@ class Batch(NamedTuple):
 
 
 class Task:
-    def __init__(self, album: Album, spec: NetworkSpec) -> None:
-        self.album, self.spec = album, spec
-        self.names = list(dict.fromkeys(output.name for output in spec.outputs))
+    _upturned_spread = 0.7  # radians; the face network must not take a face that lies across its patch
+
+    def __init__(self, album: Album, input_shapes: Sequence[tuple[int, ...]], outputs: Sequence[Output]) -> None:
+        self.album, self.input_shapes, self.names = album, input_shapes, list(units_of(outputs))
         self.pool = np.arange(len(album.faces))  # the faces to draw from; one may stand more than once
         self.hard = np.empty((0, 6))  # cuts without a face that the network took for one
 
@@ -65,8 +68,6 @@ class Task:
         upturned[:, ROLL] += np.pi
         return np.vstack([cuts[len(upturned) :], upturned])
 
-    _upturned_spread = 0.7  # radians; the face network must not take a face that lies across its patch
-
     def _without_faces(self, count: int, random: Generator) -> Array:
         hard = self.hard[random.integers(len(self.hard), size=count * 9 // 16)] if len(self.hard) else self.hard
         beside = self._beside_faces(count // 5, random)
@@ -90,38 +91,38 @@ class Task:
 class FinderTask(Task):
     _upturned_spread = 0.2
 
-    def __init__(self, album: Album, spec: NetworkSpec, stride: int, dark: float) -> None:
-        super().__init__(album, spec)
-        (self._window,), self._stride, self._dark = spec.inputs, stride, dark
+    def __init__(self, album: Album, layout: FinderLayout) -> None:
+        cells = layout.window // layout.fold
+        super().__init__(album, [(1, cells, cells, layout.fold**2)], layout.outputs)
+        self._layout = layout
 
     def batch(self, random: Generator) -> Batch:
-        count, window = 224, self._window
+        count, layout = 224, self._layout
         cuts = self._on_faces(count, random)
         log_size, roll = random.uniform(-0.3, 0.3, count), random.normal(0, 0.3, count).clip(-0.85, 0.85)
         if "roll_cos" in self.names:
             roll = np.where(random.random(count) < 0.42, random.uniform(-WIDEST_ROLL, WIDEST_ROLL, count), roll)
         cuts[:, SIZE] /= np.exp(log_size)
         cuts[:, ROLL] -= roll * (1 - 2 * cuts[:, MIRRORED])
-        shift = random.uniform(-1, 1, (count, 2)) * (self._stride + 1) / 2 * window.width / window.columns
+        shift = random.uniform(-1, 1, (count, 2)) * (layout.stride + 1) / 2 * layout.width / layout.window
         cuts[:, X:SIZE] = in_picture(cuts, -shift[:, None])[:, 0]
         cuts = np.vstack([cuts, self._without_faces(count, random)])
         known: Answers = {"score": (1, 1), "x": (shift[:, 0], 1.5), "y": (shift[:, 1], 1.5), "log_size": (log_size, 1.5)}
         known |= {"roll": (roll, 1.5), "roll_cos": (np.cos(roll), 0.8), "roll_sin": (np.sin(roll), 0.8)}
-        return self._batch_of([cut_levels(self.album, cuts, window, self._dark, window.columns, random)], count, known)
+        return self._batch_of([cut_levels(self.album, cuts, layout, layout.window, random)], count, known)
 
     def mine(self, predict: Predict, random: Generator) -> None:
         self._remember(self.false_proposals(predict, random))
 
     def false_proposals(self, predict: Predict, random: Generator, corrected: bool = False) -> Array:
         """The best-scoring windows of some scenery, or if `corrected` the places that the finder makes of them."""
-        window = self._window
-        side = window.columns + 64
+        layout = self._layout
         cuts = self._on_scenery(40, random, sizes=(5, 22))
         cuts[:, X:SIZE] = cuts[:, X:SIZE] / 2 + self.album.extents[cuts[:, PICTURE].astype(int)][:, [2, 1]] / 4
-        outputs = predict([cut_levels(self.album, cuts, window, self._dark, side, random)])
+        outputs = predict([cut_levels(self.album, cuts, layout, layout.window + 2 * MINED_REACH, random)])
         best = np.argsort(-outputs[..., self.names.index("score")], axis=None)[:96]
         which, row, column = np.unravel_index(best, outputs.shape[:3])
-        offsets = (np.column_stack([column, row]) * self._stride - 32) * window.width / window.columns
+        offsets = (np.column_stack([column, row]) * layout.stride - MINED_REACH) * layout.width / layout.window
         found, said = cuts[which], dict(zip(self.names, outputs[which, row, column].T, strict=True))
         offsets += np.column_stack([said["x"], said["y"]]) * corrected
         found[:, X:SIZE] = in_picture(found, offsets[:, None])[:, 0]
@@ -135,8 +136,9 @@ class FinderTask(Task):
 class FaceTask(Task):
     """For a network that sees the face alone: it aligns and verifies the finder's proposals."""
 
-    def __init__(self, album: Album, spec: NetworkSpec, propose: Callable[[Generator], Array]) -> None:
-        super().__init__(album, spec)
+    def __init__(self, album: Album, layout: NetworkLayout, propose: Callable[[Generator], Array]) -> None:
+        super().__init__(album, [source.shape for source in layout.inputs], layout.outputs)
+        self._layout = layout
         self._propose = propose
 
     def batch(self, random: Generator) -> Batch:
@@ -161,14 +163,15 @@ class FaceTask(Task):
         self._remember(np.vstack([cuts, followed])[np.argsort(-scores)[:48]])
 
     def _inputs(self, cuts: Array, random: Generator) -> list[Array]:
-        return [cut_patches(self.album, cuts[:, None], self.spec.inputs[0], random)]
+        return [cut_patches(self.album, cuts[:, None], self._layout.inputs[0], random)]
 
 
 class EyeTask(Task):
     """For a network that sees both eyes, and perhaps the face."""
 
-    def __init__(self, album: Album, spec: NetworkSpec, is_tracking: bool) -> None:
-        super().__init__(album, spec)
+    def __init__(self, album: Album, layout: NetworkLayout, is_tracking: bool) -> None:
+        super().__init__(album, [source.shape for source in layout.inputs], layout.outputs)
+        self._layout = layout
         self._is_tracking = is_tracking
         # Tiny faces cannot teach fine detail, so the larger ones come up more often.
         self.pool = self.pool.repeat(np.digitize(album.faces["place"][:, 2], [0, 22, 36]))
@@ -209,7 +212,7 @@ class EyeTask(Task):
 
     def _inputs(self, cuts: Array, eye_cuts: Array, random: Generator) -> list[Array]:
         chosen = {"face": cuts[:, None], "eyes": eye_cuts}
-        return [cut_patches(self.album, chosen[spec.on], spec, random) for spec in self.spec.inputs]
+        return [cut_patches(self.album, chosen[spec.on], spec, random) for spec in self._layout.inputs]
 
 
 def _eye_cuts(cuts: Array, centres: Array) -> Array:

@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge_eyes.errors import InputError
-from edge_eyes_lab.cascade.format1 import PatchSpec
-from edge_eyes_lab.tflite import Array, Layer
+from edge_eyes_lab.arrays import Array
+from edge_eyes_lab.layers import Graph, Layer
 
 
 class Trained(NamedTuple):
-    view: PatchSpec
-    layers: list[Layer]
-    samples: Array  # representative inputs, for calibration
+    graph: Graph  # with one output for each name
+    samples: list[Array]  # representative values of each input, for calibration
 
 
 def trained_path(run: Path, name: str) -> Path:
@@ -23,10 +22,12 @@ def trained_path(run: Path, name: str) -> Path:
 
 
 def save_trained(run: Path, name: str, trained: Trained) -> None:
-    shape = {"view": trained.view._asdict(), "layers": [layer[2:] for layer in trained.layers]}
-    arrays: dict[str, Any] = {"shape": json.dumps(shape), "samples": trained.samples}
-    for index, layer in enumerate(trained.layers):
-        arrays |= {f"weights{index}": layer.weights, f"bias{index}": layer.bias}
+    chains = [*trained.graph.branches, trained.graph.trunk]
+    arrays: dict[str, Any] = {"chains": json.dumps([[layer[2:] for layer in chain] for chain in chains])}
+    arrays |= {f"samples{index}": values for index, values in enumerate(trained.samples)}
+    for number, chain in enumerate(chains):
+        for index, layer in enumerate(chain):
+            arrays |= {f"weights{number}.{index}": layer.weights, f"bias{number}.{index}": layer.bias}
     unfinished = run / f"{name}.part.npz"
     np.savez(unfinished, **arrays)
     unfinished.replace(trained_path(run, name))
@@ -38,8 +39,10 @@ def load_trained(run: Path, name: str) -> Trained:
         raise InputError(f"{run} has no trained {name} network: run edge-eyes-lab train to its end")
     try:
         with np.load(path) as arrays:
-            shape = json.loads(str(arrays["shape"]))
-            layers = [Layer(arrays[f"weights{i}"], arrays[f"bias{i}"], *rest) for i, rest in enumerate(shape["layers"])]
-            return Trained(PatchSpec(**shape["view"]), layers, arrays["samples"])
+            *branches, trunk = (
+                [Layer(arrays[f"weights{number}.{i}"], arrays[f"bias{number}.{i}"], *rest) for i, rest in enumerate(chain)]
+                for number, chain in enumerate(json.loads(str(arrays["chains"])))
+            )
+            return Trained(Graph(branches, trunk), [arrays[f"samples{index}"] for index in range(len(branches))])
     except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is damaged: delete it and run edge-eyes-lab train again") from error

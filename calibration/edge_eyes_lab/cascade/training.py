@@ -1,8 +1,8 @@
-"""A training run: its folder, and the order in which the networks learn."""
+"""A training run: its scenes, and then each network in turn."""
 
-import json
 import logging
-from dataclasses import asdict, dataclass
+import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -10,90 +10,106 @@ import numpy as np
 import torch
 
 from edge_eyes.errors import InputError
+from edge_eyes.methods.cascade.layout import FACE, FINDER, Layout
 from edge_eyes.methods.registry import choose_bundle
 from edge_eyes.models.bundle import Bundle
-from edge_eyes_lab.cascade.fit import fit
-from edge_eyes_lab.cascade.format1 import NETWORKS, PatchSpec, view_of
-from edge_eyes_lab.cascade.lessons import EyeLesson, FaceLesson, FinderLesson, Lesson
-from edge_eyes_lab.cascade.net import Net, random_layers
-from edge_eyes_lab.cascade.portraits import load_portraits, load_scenery
-from edge_eyes_lab.cascade.recipe import EYE_SPREADS, FINE_TUNING_RATE, FINE_TUNING_SHARE, RECIPES, SCENES
-from edge_eyes_lab.cascade.scenes import Scenes, render_scenes
+from edge_eyes_lab.cascade import tuning
+from edge_eyes_lab.cascade.album import Album, make_album
+from edge_eyes_lab.cascade.fit import fit, optimisers_for
+from edge_eyes_lab.cascade.locks import claimed
+from edge_eyes_lab.cascade.net import Net, random_graph
+from edge_eyes_lab.cascade.outputs import graph_in, outputs_of, units_of
+from edge_eyes_lab.cascade.plan import Plan
+from edge_eyes_lab.cascade.recipe import RECIPES, SCENES
+from edge_eyes_lab.cascade.tasks import EyeTask, FaceTask, FinderTask, Task
 from edge_eyes_lab.cascade.trained import Trained, load_trained, save_trained, trained_path
-from edge_eyes_lab.tflite import read_layers
+from edge_eyes_lab.faces.portraits import Photo, list_photos, load_scenery
+from edge_eyes_lab.layers import Graph
 
 log = logging.getLogger(__name__)
 
-RUN_FORMAT = 1
-CALIBRATION_BATCHES = 16
+CALIBRATION_BATCHES = 12
+LEAST_SCENES, LEAST_STEPS = 300, 20
 
 
-@dataclass(frozen=True)
-class Plan:
-    """All that decides a run's result."""
-
-    faces: list[str]
-    no_faces: list[str]
-    base: str | None  # the bundle to fine-tune
-    effort: float
-    seed: int
-
-
-def train(plan: Plan, run: Path, only: list[str] | None = None) -> None:
-    """Train whichever networks the run folder still lacks."""
+def train(plan: Plan, run: Path, only: Sequence[str] | None = None) -> None:
+    """Train whichever networks the run folder still lacks. Processes that do so together share the work."""
     # The networks are too small to gain from threads, and one thread makes a run repeatable.
     torch.set_num_threads(1)
     cv2.setNumThreads(0)
-    base = choose_bundle("cascade", plan.base) if plan.base else None
-    _check_folder(run, plan)
-    wanted = [name for name in NETWORKS if name in (only or NETWORKS) and not trained_path(run, name).exists()]
+    names = plan.networks()
+    if unknown := set(only or ()) - set(names):
+        raise InputError(f"there is no network {min(unknown)!r}: choose from {', '.join(names)}")
+    plan.check_folder(run)
+    wanted = [name for name in names if name in (only or names) and not trained_path(run, name).exists()]
     if not wanted:
         log.info("%s is trained already", run)
         return
-    portraits, scenery = load_portraits([*map(Path, plan.faces)]), load_scenery([*map(Path, plan.no_faces)])
-    run.mkdir(parents=True, exist_ok=True)
-    (run / "run.json").write_text(json.dumps({"format": RUN_FORMAT, **asdict(plan)}, indent=1), encoding="utf-8")
-    if not scenery:
-        log.warning(
-            "without --no-faces, " + ("the finder and face networks stay as they are" if base else "expect false faces")
-        )
-    # What the labels leave out, such as lids and pose, is learned from a model that knows it.
-    is_partial = not all(portrait.outlined and np.isfinite(portrait.yaw + portrait.pitch) for portrait in portraits)
-    tutor = (base or choose_bundle("cascade", None)) if is_partial else None
-    share = plan.effort * (FINE_TUNING_SHARE if base else 1)
-    scenes = render_scenes(portraits, scenery, max(round(SCENES * min(share, 1)), 500), plan.seed)
-    for name in wanted:
-        view = view_of(base, name) if base else RECIPES[name].view
-        if name == "face" and not trained_path(run, "finder").exists():
-            raise InputError("the face network learns from the finder's mistakes: train the finder first")
-        lesson, random = _lesson(name, view, scenes, run), np.random.default_rng([plan.seed, NETWORKS.index(name)])
-        net = _net_from(base, name) if base else Net(random_layers(RECIPES[name], random), view.units, normalised=True)
-        if scenery or not base or name in EYE_SPREADS:
-            steps, rate = max(round(RECIPES[name].steps * share), 20), FINE_TUNING_RATE if base else RECIPES[name].rate
-            teacher = _net_from(tutor, name) if tutor and name != "finder" and view_of(tutor, name) == view else None
-            fit(net, lesson, steps, rate, plan.seed, run / f"{name}.pt", teacher)
-        samples = np.vstack([lesson.batch(random).inputs for _ in range(CALIBRATION_BATCHES)])
-        save_trained(run, name, Trained(view, net.layers(), samples))
+    photos = [photo for folder in plan.faces for photo in list_photos(Path(folder))]
+    scenery = load_scenery([*map(Path, plan.no_faces)])
+    plan.record(run)
+    if not (scenery or plan.base):
+        log.warning("without --no-faces, expect false faces")
+    count = (tuning.SCENES if plan.base else SCENES) * min(plan.effort, 1)
+    album = make_album(photos, scenery, max(round(count), LEAST_SCENES), plan.seed, run / "scenes")
+    taught = tuning.taught_outputs([photo.labelled() for photo in photos], bool(scenery)) if plan.base else ()
+    if taught:
+        log.info("teaching %s; the rest stays as it is", ", ".join(ending.strip("_") for ending in taught))
+    for waits in (False, True):
+        for name in wanted:
+            if name == FACE and not trained_path(run, FINDER).exists():
+                if waits:
+                    raise InputError("the face network learns from the finder's mistakes: train the finder first")
+                continue
+            with claimed(trained_path(run, name), waits) as is_mine:
+                if is_mine:
+                    task = _task(name, plan.layout(), album, run)
+                    net = _tuned(plan, name, task, taught, run) if plan.base else _from_scratch(plan, name, task, photos, run)
+                    _save(net, task, plan.seed, run, name)
+    if all(trained_path(run, name).exists() for name in names):
+        shutil.rmtree(run / "scenes", ignore_errors=True)  # gigabytes, and another process may be removing them too
 
 
-def _check_folder(run: Path, plan: Plan) -> None:
-    record = run / "run.json"
-    if record.exists():
-        if record.read_text(encoding="utf-8") != json.dumps({"format": RUN_FORMAT, **asdict(plan)}, indent=1):
-            raise InputError(f"{run} holds a run with other settings (see {record}): repeat those, or use a new folder")
-    elif run.exists() and any(run.iterdir()):
-        raise InputError(f"{run} is not empty, and is not a training run")
+def _from_scratch(plan: Plan, name: str, task: Task, photos: Sequence[Photo], run: Path) -> Net:
+    recipe, layout = RECIPES[name], plan.layout()
+    random = np.random.default_rng([plan.seed, list(RECIPES).index(name)])
+    net = _net(random_graph(recipe, task.input_shapes, len(task.names), random), layout, name)
+    # What the labels leave out, such as lids and gaze, is learned from a model that knows it.
+    is_whole = all({"right_upper_x", "yaw", "gaze_yaw", "mouth_open"} <= set(photo.labels.numbers) for photo in photos)
+    teacher = None if is_whole or name == FINDER else _teacher(choose_bundle("cascade", None), layout, name)
+    steps = max(round(recipe.steps * plan.effort), LEAST_STEPS)
+    fit(net, task, optimisers_for(net, recipe.rate), steps, plan.seed, run / f"{name}.pt", teacher)
+    return net
 
 
-def _lesson(name: str, view: PatchSpec, scenes: Scenes, run: Path) -> Lesson:
-    if name == "finder":
-        return FinderLesson(scenes, view)
-    if name == "face":
-        trained = load_trained(run, "finder")
-        finder, search = Net(trained.layers, trained.view.units, normalised=False), FinderLesson(scenes, trained.view)
-        return FaceLesson(scenes, view, lambda random: search.false_proposals(finder.predict, random, corrected=True))
-    return EyeLesson(scenes, view, EYE_SPREADS[name])
+def _tuned(plan: Plan, name: str, task: Task, taught: tuple[str, ...], run: Path) -> Net:
+    net = _net(graph_in(choose_bundle("cascade", plan.base), name), plan.layout(), name)
+    is_taught = [output.endswith(taught) for output in task.names]
+    if any(is_taught):
+        steps = max(round(tuning.STEPS * plan.effort), LEAST_STEPS)
+        fit(net, task, [tuning.head_optimiser(net, is_taught)], steps, plan.seed, run / f"{name}.pt")
+    return net
 
 
-def _net_from(bundle: Bundle, name: str) -> Net:
-    return Net(read_layers(bundle.files[f"{name}.tflite"]), view_of(bundle, name).units, normalised=False)
+def _teacher(bundle: Bundle, layout: Layout, name: str) -> Net | None:
+    is_alike = Layout.from_settings(bundle.settings).networks.get(name) == layout.networks[name]
+    return _net(graph_in(bundle, name), layout, name) if is_alike else None
+
+
+def _task(name: str, layout: Layout, album: Album, run: Path) -> Task:
+    if name == FINDER:
+        return FinderTask(album, layout.finder)
+    if name == FACE:
+        finder, search = _net(load_trained(run, FINDER).graph, layout, FINDER), FinderTask(album, layout.finder)
+        return FaceTask(album, layout.networks[name], lambda random: search.false_proposals(finder.predict, random, True))
+    return EyeTask(album, layout.networks[name], is_tracking=name == layout.tracker)
+
+
+def _net(graph: Graph, layout: Layout, name: str) -> Net:
+    return Net(graph, list(units_of(outputs_of(layout, name)).values()))
+
+
+def _save(net: Net, task: Task, seed: int, run: Path, name: str) -> None:
+    random = np.random.default_rng(seed)
+    batches = [task.batch(random).inputs for _ in range(CALIBRATION_BATCHES)]
+    save_trained(run, name, Trained(net.graph(), [np.vstack(values) for values in zip(*batches, strict=True)]))

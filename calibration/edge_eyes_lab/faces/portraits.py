@@ -24,6 +24,9 @@ REACH = 1.9  # face sizes from the centre that any network looks
 SCENERY_SIDE = 320
 WIDEST_LIP_GAP = 0.6  # in face sizes: `mouth_open` is 1 from here
 MEDIAPIPE_POSE_GAIN = 1.2, 1.1  # it reads rendered heads' yaw and pitch too small by these factors
+# Intel's model takes narrow eyes for lowered ones. Most portraits look into the lens, and at these gaps their
+# commonest gaze reads so many degrees too low.
+NARROW_EYES_READ_LOW = (0.2, 0.24, 0.32, 0.4), (9, 6, 3.4, 1.3)
 SHUT_GAP, OPEN_GAP = 0.09, 0.17  # between the lids, over the eye's width; unlike a blink score, fair to narrow eyes
 
 
@@ -109,6 +112,8 @@ class Photo(NamedTuple):
             )
         elif np.isfinite(points[:, :MOUTH]).all():
             portrait.measure_lids()
+            if "gaze_doubt" in self.labels.numbers:
+                portrait.gaze[1] += np.interp(portrait.gaps.mean(), *NARROW_EYES_READ_LOW, left=np.nan)
         return portrait
 
     def portrait(self) -> Portrait:

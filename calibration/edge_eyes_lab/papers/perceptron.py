@@ -11,7 +11,8 @@ import torch
 from tqdm import trange
 
 from edge_eyes.runtime.sampling import Floats
-from edge_eyes_lab.tflite import Layer, export_int8, run_float
+from edge_eyes_lab.layers import Graph, Layer, run_float
+from edge_eyes_lab.tflite import export_int8
 
 HELD_OUT = 0.3  # of the samples, as in the paper; they choose the best weights
 BATCH = 256
@@ -42,7 +43,7 @@ class Perceptron(NamedTuple):
         """The int8 network, and its entry in the bundle's settings."""
         names = ("input_mean", "input_deviation", "output_mean", "output_deviation")
         settings = {name: np.asarray(getattr(self, name), np.float64).round(4).tolist() for name in names}
-        return export_int8(self.layers, self.representative), settings
+        return export_int8(Graph([self.layers], []), [self.representative[:, None]]), settings
 
 
 def fit_perceptron(inputs: Floats, targets: Floats, hidden: Sequence[int], steps: int, seed: int) -> Perceptron:
