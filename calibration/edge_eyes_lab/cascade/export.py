@@ -63,7 +63,9 @@ class _FloatStage(Stage):
             for patch, values in zip(self.patches, (one for batch in inputs for one in batch[..., 0]), strict=True):
                 kernels.sample_one(pixels, landmarks[0], patch, plan["zoom"].item(), values)
             answer = np.full(kernels.ANSWER.itemsize // 8, np.nan)
-            answer[fields] = np.bincount(fields, self._graph.run([batch[None] for batch in inputs]).ravel() * gains)[fields]
+            answer[fields] = np.bincount(fields, self._graph.run([batch[None] for batch in inputs]).ravel() * gains)[
+                fields
+            ]
             plan["answer"] = answer.view(kernels.ANSWER)
             return answer[0], kernels.apply_answer(plan[0], landmarks[0])
 

@@ -31,7 +31,9 @@ class _Step(nn.Module):
             values = functional.linear(values.reshape(-1, shape[1]), weights, bias)
         else:
             kernels = weights.reshape(shape).permute(0, 3, 1, 2)
-            values = functional.conv2d(values.permute(0, 3, 1, 2), kernels, bias, self._layer.stride).permute(0, 2, 3, 1)
+            values = functional.conv2d(values.permute(0, 3, 1, 2), kernels, bias, self._layer.stride).permute(
+                0, 2, 3, 1
+            )
         return torch.relu(values) if self._layer.activation == "relu" else values
 
     def layer(self) -> Layer:
@@ -51,8 +53,12 @@ class Net(nn.Module):
         """inputs are (n, batch, rows, columns, channels) each. Gives (n, outputs), or a map of them if sliding."""
         dtype = torch.bfloat16 if _HAS_BFLOAT16 and self.training else torch.float32
         *branches, trunk = self._chains
-        ends = [self._through(chain, values.flatten(0, 1).to(dtype)) for chain, values in zip(branches, inputs, strict=True)]
-        values = self._through(trunk, torch.hstack([end.reshape(len(inputs[0]), -1) for end in ends])) if trunk else ends[0]
+        ends = [
+            self._through(chain, values.flatten(0, 1).to(dtype)) for chain, values in zip(branches, inputs, strict=True)
+        ]
+        values = (
+            self._through(trunk, torch.hstack([end.reshape(len(inputs[0]), -1) for end in ends])) if trunk else ends[0]
+        )
         return torch.mul(values if values.ndim == 4 else values.reshape(len(inputs[0]), -1), self.units)
 
     def _through(self, chain: Sequence[_Step], values: torch.Tensor) -> torch.Tensor:
@@ -75,7 +81,9 @@ def random_graph(recipe: Recipe, shapes: Sequence[tuple[int, ...]], outputs: int
         for step in steps:
             shape = (step, values[0].size) if isinstance(step, int) else (step[0], step[1], step[1], values.shape[-1])
             weights = random.normal(0, (1.5 / np.prod(shape[1:])) ** 0.5, shape).astype(np.float32)
-            layers.append(Layer(weights, np.zeros(shape[0], np.float32), "relu", 1 if isinstance(step, int) else step[2]))
+            layers.append(
+                Layer(weights, np.zeros(shape[0], np.float32), "relu", 1 if isinstance(step, int) else step[2])
+            )
             values = layers[-1].weigh(values)
         return layers
 

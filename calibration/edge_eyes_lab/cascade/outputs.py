@@ -21,7 +21,9 @@ def units_of(outputs: Sequence[Output]) -> dict[str, float]:
 
 def with_copies(graph: Graph, outputs: Sequence[Output]) -> Graph:
     names, stored = list(units_of(outputs)), [output.name for output in outputs]
-    offsets = [((stored[:index].count(name) + 0.5) / stored.count(name) - 0.5) / 127 for index, name in enumerate(stored)]
+    offsets = [
+        ((stored[:index].count(name) + 0.5) / stored.count(name) - 0.5) / 127 for index, name in enumerate(stored)
+    ]
     return _with_rows(graph, np.eye(len(names))[[names.index(name) for name in stored]], np.array(offsets))
 
 

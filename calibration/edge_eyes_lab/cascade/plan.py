@@ -36,7 +36,9 @@ class Plan:
         """Raises InputError unless the folder is new, empty or this plan's."""
         if (run / RECORD).exists():
             if read_plan(run) != self:
-                raise InputError(f"{run} holds a run with other settings (see {run / RECORD}): repeat those, or use a new folder")
+                raise InputError(
+                    f"{run} holds a run with other settings (see {run / RECORD}): repeat those, or use a new folder"
+                )
         elif run.exists() and any(path.suffix != ".part" for path in run.iterdir()):
             raise InputError(f"{run} is not empty, and is not a training run")
 

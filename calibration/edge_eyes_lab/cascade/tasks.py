@@ -12,7 +12,17 @@ from edge_eyes_lab.arrays import Array
 from edge_eyes_lab.cascade.album import Album
 from edge_eyes_lab.cascade.answers import Answers, eye_answers, face_answers
 from edge_eyes_lab.cascade.outputs import units_of
-from edge_eyes_lab.cascade.patches import MIRRORED, PICTURE, ROLL, SIZE, X, Y, cut_levels, cut_patches, in_picture, shake
+from edge_eyes_lab.cascade.patches import (
+    MIRRORED,
+    PICTURE,
+    ROLL,
+    SIZE,
+    X,
+    cut_levels,
+    cut_patches,
+    in_picture,
+    shake,
+)
 from edge_eyes_lab.faces.portraits import PUPIL
 
 Predict = Callable[[Sequence[Array]], Array]
@@ -107,7 +117,12 @@ class FinderTask(Task):
         shift = random.uniform(-1, 1, (count, 2)) * (layout.stride + 1) / 2 * layout.width / layout.window
         cuts[:, X:SIZE] = in_picture(cuts, -shift[:, None])[:, 0]
         cuts = np.vstack([cuts, self._without_faces(count, random)])
-        known: Answers = {"score": (1, 1), "x": (shift[:, 0], 1.5), "y": (shift[:, 1], 1.5), "log_size": (log_size, 1.5)}
+        known: Answers = {
+            "score": (1, 1),
+            "x": (shift[:, 0], 1.5),
+            "y": (shift[:, 1], 1.5),
+            "log_size": (log_size, 1.5),
+        }
         known |= {"roll": (roll, 1.5), "roll_cos": (np.cos(roll), 0.8), "roll_sin": (np.sin(roll), 0.8)}
         return self._batch_of([cut_levels(self.album, cuts, layout, layout.window, random)], count, known)
 

@@ -40,7 +40,10 @@ def load_trained(run: Path, name: str) -> Trained:
     try:
         with np.load(path) as arrays:
             *branches, trunk = (
-                [Layer(arrays[f"weights{number}.{i}"], arrays[f"bias{number}.{i}"], *rest) for i, rest in enumerate(chain)]
+                [
+                    Layer(arrays[f"weights{number}.{i}"], arrays[f"bias{number}.{i}"], *rest)
+                    for i, rest in enumerate(chain)
+                ]
                 for number, chain in enumerate(json.loads(str(arrays["chains"])))
             )
             return Trained(Graph(branches, trunk), [arrays[f"samples{index}"] for index in range(len(branches))])

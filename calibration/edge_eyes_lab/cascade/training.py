@@ -64,7 +64,11 @@ def train(plan: Plan, run: Path, only: Sequence[str] | None = None) -> None:
             with claimed(trained_path(run, name), waits) as is_mine:
                 if is_mine:
                     task = _task(name, plan.layout(), album, run)
-                    net = _tuned(plan, name, task, taught, run) if plan.base else _from_scratch(plan, name, task, photos, run)
+                    net = (
+                        _tuned(plan, name, task, taught, run)
+                        if plan.base
+                        else _from_scratch(plan, name, task, photos, run)
+                    )
                     _save(net, task, plan.seed, run, name)
     if all(trained_path(run, name).exists() for name in names):
         shutil.rmtree(run / "scenes", ignore_errors=True)  # gigabytes, and another process may be removing them too
@@ -101,7 +105,9 @@ def _task(name: str, layout: Layout, album: Album, run: Path) -> Task:
         return FinderTask(album, layout.finder)
     if name == FACE:
         finder, search = _net(load_trained(run, FINDER).graph, layout, FINDER), FinderTask(album, layout.finder)
-        return FaceTask(album, layout.networks[name], lambda random: search.false_proposals(finder.predict, random, True))
+        return FaceTask(
+            album, layout.networks[name], lambda random: search.false_proposals(finder.predict, random, True)
+        )
     return EyeTask(album, layout.networks[name], is_tracking=name == layout.tracker)
 
 

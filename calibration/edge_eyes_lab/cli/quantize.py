@@ -3,14 +3,9 @@
 import argparse
 from pathlib import Path
 
-import numpy as np
-
 from edge_eyes.errors import InputError
 from edge_eyes.measure.labels import read_labels
 from edge_eyes.measure.tables import format_table
-from edge_eyes_lab.cascade.format1 import NETWORKS
-from edge_eyes_lab.cascade.trained import load_trained
-from edge_eyes_lab.tables import format_shares
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,22 +23,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from edge_eyes_lab.cascade.export import compare_end_to_end, export_bundle, rounding_error
+    from edge_eyes.methods.locator import Locator
+    from edge_eyes_lab.cascade.comparison import changed_outputs, scores_side_by_side
+    from edge_eyes_lab.cascade.export import export_bundle, float_locator, load_for_export, rounding_error
+    from edge_eyes_lab.cascade.plan import read_plan
 
     if arguments.out.exists() and any(arguments.out.iterdir()):
         raise InputError(f"{arguments.out} is not empty: name a new folder for the bundle")
-    networks = {name: load_trained(arguments.run, name) for name in NETWORKS}
+    plan = read_plan(arguments.run)
+    layout, start = plan.layout(), plan.base_bundle()
+    networks = {name: load_for_export(arguments.run, layout, name) for name in plan.networks()}
     checks = {folder.name: read_labels(folder) for folder in arguments.check}
-    for labels in checks.values():
-        labels.pupils()  # refuse a set without them before anything is written
-    bundle = export_bundle(networks, arguments.out, arguments.version)
-    contents = {name: bundle.files[f"{name}.tflite"] for name in NETWORKS}
+    bundle = export_bundle(networks, layout, arguments.out, arguments.version)
+    contents = {name: bundle.files[f"{name}.tflite"] for name in networks}
     rows = [
         [name, str(len(content)), f"{100 * rounding_error(networks[name], content):.2f}"]
         for name, content in contents.items()
     ]
     print(format_table(["network", "bytes", "int8 against float, % of range"], rows))
+    locators = {"float": float_locator(networks, bundle), "int8": Locator(bundle, "builtin")}
+    if start:
+        print(f"\n{changed_outputs(start, bundle, networks)}")
+        locators = {"starting model": Locator(start, "builtin"), **locators}
     for name, labels in checks.items():
-        errors = compare_end_to_end(networks, bundle, labels)
-        print(f"\n{format_shares(name, {kind: values[~np.isnan(values)] for kind, values in errors.items()})}")
+        print(f"\n{scores_side_by_side(name, labels, locators)}")
     return 0

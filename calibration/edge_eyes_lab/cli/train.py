@@ -5,7 +5,6 @@ import logging
 from pathlib import Path
 
 from edge_eyes.cli.options import positive_float
-from edge_eyes_lab.cascade.format1 import NETWORKS
 
 log = logging.getLogger(__name__)
 
@@ -22,14 +21,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--from", dest="base", metavar="BUNDLE", help="fine-tune this bundle; cascade is the built-in one"
     )
     parser.add_argument("--effort", type=positive_float, default=1.0, help="scales the number of steps (default: 1)")
-    parser.add_argument("--only", nargs="+", choices=NETWORKS, help="train just these, to share a run between cores")
+    parser.add_argument("--only", nargs="+", metavar="NETWORK", help="train just these")
     parser.add_argument("--seed", type=int, default=0)
 
 
 def main(arguments: argparse.Namespace) -> int:
     if arguments.seed < 0:
         arguments.parser.error("--seed cannot be negative")
-    from edge_eyes_lab.cascade.training import Plan, train
+    from edge_eyes_lab.cascade.plan import Plan
+    from edge_eyes_lab.cascade.training import train
 
     faces, no_faces = (
         [str(folder.resolve()) for folder in folders] for folders in (arguments.faces, arguments.no_faces)
