@@ -48,7 +48,7 @@ def optimisers_for(net: Net, rate: float) -> list[torch.optim.Optimizer]:
     biases = [step.bias for step in net.steps if step is not net.head]
     groups = [{"params": biases}, {"params": net.head.parameters(), "lr": rate * HEAD_SHARE}]
     return [
-        torch.optim.Muon(hidden, rate, weight_decay=0.04, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.Muon(hidden, rate, weight_decay=0.04, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW(groups, rate, betas=(0.9, 0.99), weight_decay=0, fused=True),
     ]
 

@@ -30,10 +30,13 @@ class _Step(nn.Module):
         if len(shape) == 2:
             values = functional.linear(values.reshape(-1, shape[1]), weights, bias)
         else:
-            kernels = weights.reshape(shape).permute(0, 3, 1, 2)
-            values = functional.conv2d(values.permute(0, 3, 1, 2), kernels, bias, self._layer.stride).permute(
-                0, 2, 3, 1
+            kernels, stride = weights.reshape(shape), self._layer.stride
+            # PyTorch is slow with one channel, so a stride's columns pass for channels.
+            pack = stride if shape[3] == 1 and shape[2] % stride == values.shape[2] % stride == 0 else 1
+            values, kernels = (
+                each.reshape(*each.shape[:2], -1, pack * shape[3]).permute(0, 3, 1, 2) for each in (values, kernels)
             )
+            values = functional.conv2d(values, kernels, bias, (stride, stride // pack)).permute(0, 2, 3, 1)
         return torch.relu(values) if self._layer.activation == "relu" else values
 
     def layer(self) -> Layer:

@@ -84,5 +84,5 @@ def _sample_all(pixels: Array, extents: Array, cuts: Array, pitch: float, light:
 
 @kernel
 def _standardise_all(patches: Floats, floor: float) -> None:
-    for patch in patches:
-        standardise(patch, floor)
+    for index in range(len(patches)):  # iterating would lose the patches' layout, and the vector instructions
+        standardise(patches[index], floor)
