@@ -63,7 +63,7 @@ def _share_of(portrait: Portrait) -> float:
         return 0.45
     turned, tilted = np.abs(portrait.pose + np.array([0, 4]))
     rare = [turned > 27, turned > 38, tilted > 22, portrait.hidden[0] == 1]
-    return float(1 + sum(rare) + 3 * (portrait.gaps.max() < 0.09) + 2 * (portrait.mouth_open > 0.4))
+    return float(1 + sum(rare) + 3 * (portrait.gaps.max() < 0.09) + 2 * (portrait.mouth_open > 0.55))
 
 
 def _make_part(photos: Sequence[Photo], scenery: Sequence[Picture], random: np.random.Generator, path: Path) -> None:

@@ -10,7 +10,7 @@ from edge_eyes_lab.faces.portraits import INNER, MOUTH, OUTER, PUPIL, SIDES
 Answers = dict[str, tuple[Array | float, Array | float]]  # NaN in either is unknown
 LOGITS = ("score", "seen", "shut")  # the last word of their names
 PAIRS = {"x": "y", "roll_cos": "roll_sin", "gaze_yaw": "gaze_pitch"}  # by their names' ends; judged by distance
-MODEL_LABELLED_GAZE = 0.6  # its weight beside a rendered one
+MODEL_LABELLED_GAZE = 0.5  # its weight beside a rendered one
 
 
 def face_answers(faces: Array, cuts: Array) -> Answers:
@@ -24,7 +24,7 @@ def face_answers(faces: Array, cuts: Array) -> Answers:
         **_points(("right_eye", "left_eye", "mouth"), marks, (3.5, 3.5, 2.5)),
         "yaw": (yaw, 0.035),
         "pitch": (pitch, 0.035),
-        "mouth_open": (faces["mouth_open"], 3 * in_sight),
+        "mouth_open": (faces["mouth_open"], 3.5 * in_sight),
         "mouth_seen": (1 - faces["masked"], 0.4),
     }
 
@@ -49,7 +49,7 @@ def eye_answers(eyes: Array, sides: Array, eye_cuts: Array, cuts: Array) -> Answ
         usable = np.maximum(usable, in_sight * (1 - np.nan_to_num(shut, nan=0.5)))
     faces = eyes[:, 0]
     yaw, pitch = _along(cuts, faces["gaze"])
-    weight = 0.14 * usable * np.where(faces["rendered"], 1, MODEL_LABELLED_GAZE * faces["gaze_trust"])
+    weight = 0.2 * usable * np.where(faces["rendered"], 1, MODEL_LABELLED_GAZE * faces["gaze_trust"])
     weight *= np.clip((100 - np.abs(yaw)) / 60, 0.1, 1)
     return known | {"gaze_yaw": (yaw.clip(-110, 110), weight), "gaze_pitch": (pitch, weight)}
 

@@ -209,7 +209,7 @@ class EyeTask(Task):
         known = face_answers(faces, cuts)
         # Some faces get a stranger's eye, so that each lid is judged by itself, as a wink needs.
         eyes = np.column_stack([faces, faces])
-        swapped, slot = np.arange(count // 20), random.integers(2, size=count // 20)
+        swapped, slot = np.arange(count // 14), random.integers(2, size=count // 14)
         for array in (eyes, eye_cuts, sides):
             array[swapped, slot] = array[-1 - swapped, slot]
         known |= eye_answers(eyes, sides, eye_cuts, cuts)

@@ -15,7 +15,7 @@ def photograph(picture: Picture, face_size: float, random: Generator, sharpens: 
     middle = cv2.mean(picture[len(picture) // 3 : -len(picture) // 3])[0] + 1
     exposure, haze = random.random(), 0.0
     if exposure < 0.09:  # a few grey levels are all that is left
-        gain = np.exp(random.uniform(np.log(4), np.log(30))) / middle
+        gain = np.exp(random.uniform(np.log(4.5), np.log(30))) / middle
     elif exposure < 0.17:  # an infrared lamp, or a window's glare in the lens
         gain, haze = random.uniform(12, 60) / middle, random.uniform(20, 110)
     elif exposure < 0.21:  # burnt out
@@ -26,8 +26,10 @@ def photograph(picture: Picture, face_size: float, random: Generator, sharpens: 
     levels = np.arange(256, dtype=np.float32)
     tones = haze + (1 - haze / 255) * gain * middle * (levels / middle) ** np.exp(random.normal(0, 0.25))
     exposed = cv2.LUT(picture, tones.astype(np.float32))
-    if random.random() < 0.55:
-        sigma = min(random.uniform(0.5, 3) ** 2, 0.3 * float(cv2.meanStdDev(exposed)[1][0, 0]))
+    if random.random() < (0.7 if exposure < 0.09 else 0.55):
+        # A large face can be made out under more noise than a small one.
+        most = (0.3 + face_size / 120 if exposure < 0.09 else 0.3) * float(cv2.meanStdDev(exposed)[1][0, 0])
+        sigma = min(random.uniform(0.5, 3) ** 2, most)
         start = int(random.integers(len(_NOISE) - exposed.size))
         exposed = cv2.scaleAdd(_NOISE[start : start + exposed.size].reshape(exposed.shape), sigma, exposed)
     picture = np.asarray(cv2.convertScaleAbs(np.maximum(exposed, 0)), np.uint8)

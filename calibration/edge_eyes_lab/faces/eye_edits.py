@@ -7,9 +7,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from edge_eyes_lab.arrays import Array, ramp
-from edge_eyes_lab.faces.portraits import INNER, LOWER, OUTER, PUPIL, UPPER, Portrait
+from edge_eyes_lab.arrays import Array, mix, ramp
+from edge_eyes_lab.faces.portraits import INNER, LOWER, OUTER, PUPIL, SHUT_GAP, UPPER, Portrait
 
+EYE_LEVER = 0.17  # face sizes from where an eye turns to its pupil
 RESTS_OUTWARDS = 0.044  # eye widths from between the corners: the mean over the training set's wide-open eyes
 
 
@@ -35,6 +36,14 @@ class _Eye:
     def paint(self, colour: Array | float, cover: Array) -> None:
         self.pixels[...] = (self.pixels + (np.asarray(colour, np.float32) - self.pixels) * cover).clip(0, 255)
 
+    def warp(self, picture: Array, along: Array | float, below: Array) -> None:
+        """Move what is in the picture by so many pixels."""
+        x, y = (
+            (at - along * self.along[i] - below * self.below[i]).astype(np.float32)
+            for i, at in enumerate((self.x, self.y))
+        )
+        self.pixels[...] = cv2.remap(picture, x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+
     def disc(self, u: float, v: float, width: float, height: float, softness: float, power: float = 2) -> Array:
         distance = (np.abs((self.u - u) / width) ** power + np.abs((self.v - v) / height) ** power) ** (1 / power)
         return ramp((1 - distance) * min(width, height), softness)
@@ -51,9 +60,8 @@ def lower_lid(portrait: Portrait, side: int, share: float, random: Generator) ->
     from_above = (top - old_top) * np.clip((eye.v - old_top + skin) / (top - lashes - old_top + skin), 0, 1)
     from_below = (bottom - old_bottom) * np.clip((old_bottom + skin - eye.v) / (old_bottom + skin - bottom), 0, 1)
     moved = np.where(eye.v < bottom, from_above, from_below)
-    sources = [(axis - moved * step).astype(np.float32) for axis, step in zip((eye.x, eye.y), eye.below, strict=True)]
-    warped = cv2.remap(portrait.picture, sources[0], sources[1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    eye.pixels[...] = warped
+    eye.warp(portrait.picture, 0, moved)
+    warped = eye.pixels.copy()
     eye.paint(cv2.blur(warped, (3, 3)), eye.disc(0, new_upper, eye.half_width, lashes + 2, 2) * random.uniform(0.4, 1))
     # The stretched skin was in the socket's shadow, and a lowered lid catches the light.
     lid = ramp(top - lashes - eye.v, 2) * ramp(eye.v - old_top + lashes, 3) * eye.arch
@@ -76,6 +84,35 @@ def rest_shut_pupils(portrait: Portrait) -> None:
     for points in (portrait.points[side] for side in np.flatnonzero(portrait.gaps < 0.08)):
         points[PUPIL] = points[INNER] + (points[OUTER] - points[INNER]) * (0.5 + RESTS_OUTWARDS)
         points[PUPIL, 1] += 0.6 * (points[UPPER, 1] - points[PUPIL, 1])
+
+
+def redirect_gaze(portrait: Portrait, random: Generator) -> None:
+    """Slide the photograph's own irises and lids. Portraits mostly look into the lens, and would teach only that."""
+    turn = random.uniform((-20, -18), (20, 14))
+    before = portrait.gaze - np.nan_to_num(portrait.pose)
+    after = np.clip(before + turn, np.minimum(before, (-35, -30)), np.maximum(before, (35, 25)))
+    moved = (np.sin(np.radians(portrait.gaze + after - before)) - np.sin(np.radians(portrait.gaze))) * (1, -1)
+    across, down = moved * EYE_LEVER * portrait.place.size
+    lids = down * random.uniform((0.85, 0.1), (1.2, 0.45))
+    portrait.gaze = portrait.gaze + after - before
+    for side in (0, 1):
+        eye = _Eye(portrait, side)
+        pupil_u, radius = (eye.points[PUPIL] - eye.centre) @ eye.along + across, 0.48 * eye.half_width
+        upper, lower = min(eye.upper + lids[0], eye.lower + lids[1] - 1), eye.lower + lids[1]
+        top, bottom, skin = upper * eye.arch, lower * eye.arch, 0.14 * eye.size
+        opening = ramp(eye.v - top, 2) * ramp(bottom - eye.v, 2)
+        # The iris moves whole, and the white stretches between it and the corners.
+        edges = np.clip([pupil_u - radius, pupil_u + radius], -0.9 * eye.half_width, 0.9 * eye.half_width)
+        sideways = np.interp(eye.u, [-eye.half_width, *edges, eye.half_width], [0, across, across, 0]) * opening
+        with_lids = (upper - eye.upper) * np.clip(1 - (top - eye.v) / skin, 0, 1)
+        with_lids = np.where(eye.v > bottom, lids[1] * np.clip(1 - (eye.v - bottom) / skin, 0, 1), with_lids) * eye.arch
+        within = np.clip(eye.v - down, eye.upper * eye.arch, eye.lower * eye.arch)
+        eye.warp(portrait.picture, sideways, mix(with_lids, eye.v - within, opening))
+        eye.points[PUPIL] += across * eye.along + down * eye.below
+        eye.points[[UPPER, LOWER]] += np.outer((upper - eye.upper, lids[1]), eye.below)
+    portrait.measure_lids()
+    portrait.shut = np.where(portrait.gaps > SHUT_GAP + 0.04, 0.0, np.nan)
+    portrait.gaze_trust *= 2
 
 
 def repaint_irises(portrait: Portrait, random: Generator) -> None:
@@ -171,6 +208,17 @@ def add_glare(portrait: Portrait, random: Generator) -> None:
                     shine, cover * eye.disc(u, v, width, height, random.uniform(1, 3.5), random.choice([2, 4]))
                 )
         eye.paint(colour, shine * (0.5 + 0.5 * _blotches(eye, 16, random)))
+
+
+def add_lamp_spots(portrait: Portrait, random: Generator) -> None:
+    """An infrared lamp mirrored in spectacles burns out, however dim the face is and whether its eyes are open."""
+    places, radii = random.normal(0, 0.09, (int(random.integers(1, 4)), 2)), random.uniform(0.02, 0.07, 2)
+    brightness, apart = random.uniform(140, 255), random.normal(0, 0.03)
+    for side in (0, 1):
+        eye = _Eye(portrait, side, reach=0.4)
+        for u, v in places * (1 if side else random.choice([-1, 1]), 1) + (apart * side, 0):
+            eye.paint(brightness, eye.disc(*np.array([u, v, *radii]) * eye.size, random.uniform(1, 3)))
+    portrait.trust, portrait.gaze_trust = portrait.trust * 0.6, portrait.gaze_trust * 0.6
 
 
 def _blotches(eye: _Eye, cells: int, random: Generator) -> Array:

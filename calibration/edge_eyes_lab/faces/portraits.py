@@ -22,11 +22,12 @@ TYPICAL = np.array([[0, 0], [-0.2, 0.01], [0.22, 0.04], [-0.02, -0.06], [0, 0.07
 LARGEST_SIZE = 76.0  # px; the networks sample no finer than this gives
 REACH = 1.9  # face sizes from the centre that any network looks
 SCENERY_SIDE = 320
-WIDEST_LIP_GAP = 0.6  # in face sizes: `mouth_open` is 1 from here
+WIDEST_LIP_GAP = 0.4  # in face sizes, about 25 mm: `mouth_open` is 1 from here
 MEDIAPIPE_POSE_GAIN = 1.2, 1.1  # it reads rendered heads' yaw and pitch too small by these factors
 # Intel's model takes narrow eyes for lowered ones. Most portraits look into the lens, and at these gaps their
 # commonest gaze reads so many degrees too low.
 NARROW_EYES_READ_LOW = (0.2, 0.24, 0.32, 0.4), (9, 6, 3.4, 1.3)
+NEAR_THE_LENS = 7.0  # degrees; within this, a gaze is more likely that model's error than a glance
 SHUT_GAP, OPEN_GAP = 0.09, 0.17  # between the lids, over the eye's width; unlike a blink score, fair to narrow eyes
 
 
@@ -114,6 +115,7 @@ class Photo(NamedTuple):
             portrait.measure_lids()
             if "gaze_doubt" in self.labels.numbers:
                 portrait.gaze[1] += np.interp(portrait.gaps.mean(), *NARROW_EYES_READ_LOW, left=np.nan)
+                portrait.gaze *= 1 - 0.6 * np.exp(-np.sum(portrait.gaze**2) / (2 * NEAR_THE_LENS**2))
         return portrait
 
     def portrait(self) -> Portrait:

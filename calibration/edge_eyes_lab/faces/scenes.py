@@ -32,6 +32,8 @@ def scene_of(original: Portrait, backdrop: Picture, random: Generator) -> Portra
     )
     portrait.picture, portrait.points = shrink(portrait.picture, min(1.0, wanted / size), portrait.points)
     portrait.picture = photograph(portrait.picture, min(size, wanted), random, sharpens=not portrait.rendered)
+    if random.random() < (0.08 if portrait.picture.std() < 20 else 0.015):
+        eye_edits.add_lamp_spots(portrait, random)
     return portrait
 
 
@@ -51,11 +53,14 @@ def _edit_photograph(portrait: Portrait, texture: Picture, random: Generator) ->
     eye_edits.correct_lowered_pupils(portrait)
     is_bare = not portrait.hidden.any()
     if is_bare and portrait.gaps.min() > 0.2 and portrait.trust.min() > 0.55:
-        if random.random() < 0.22:
+        edit = random.random()
+        if edit < 0.17:
             eye_edits.repaint_irises(portrait, random)
-        if random.random() < 0.13:
+        elif edit < 0.62 and np.isfinite(portrait.gaze).all():
+            eye_edits.redirect_gaze(portrait, random)
+        if random.random() < 0.11:
             share = 1.0 if random.random() < 0.7 else random.uniform(0.15, 0.5)
-            for side in (0, 1) if random.random() < 0.8 else (int(random.integers(2)),):
+            for side in (0, 1) if random.random() < 0.7 else (int(random.integers(2)),):
                 eye_edits.lower_lid(portrait, side, share, random)
     eye_edits.rest_shut_pupils(portrait)
     if random.random() < 0.11:

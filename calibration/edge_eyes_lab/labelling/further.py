@@ -14,7 +14,7 @@ from edge_eyes_lab.labelling.landmarker import FaceLabel
 
 DECIMALS = {"jaw": 3, "lip_gap": 3, "mouth_open": 3, "hidden": 0, "glasses": 0}
 GAZE_DECIMALS = {"gaze_yaw": 1, "gaze_pitch": 1, "gaze_doubt": 1}
-WIDEST_SMILE, JAW_GAIN = 0.35, 1.5  # the most `mouth_open` with the jaw shut, and what the jaw's score adds to that
+WIDEST_SMILE, JAW_GAIN = 0.3, 2.0  # the most `mouth_open` with the jaw shut, and what the jaw's score adds to that
 
 
 class FurtherLabeller:

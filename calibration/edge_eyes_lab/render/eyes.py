@@ -37,7 +37,7 @@ def random_eyes(skin: float, dark: float, infrared: bool, random: Generator) -> 
     return Eyes(
         white,
         dark * random.uniform(0.3, 0.8) if infrared else dark * random.uniform(0.7, 1.1),
-        random.uniform(0.35, 0.85) if infrared else random.uniform(0.1, 0.8) ** 2.5,
+        random.uniform(0.35, 0.85) if infrared else random.uniform(0.15, 0.85) ** 2.2,
         random.uniform(0.8, 1.7) if infrared and random.random() < 0.2 else 0.0,
         radius,
         radius * random.uniform(0.25, 0.62),

@@ -99,6 +99,7 @@ class Casting:
         skin, dark = _tones_of(tones, pins)
         mesh = model.neutral + np.tensordot(random.standard_normal(len(model.identity), np.float32), model.identity, 1)
         mesh[1] += np.maximum(2 - y, 0) * random.uniform(-0.02, 0.16)  # the model has only adults' long faces
+        mesh[1, model.parts == parts.TEETH] -= random.uniform(0, 0.4)  # the upper ones show on some people
         hair, hair_depth = self._hair(outfit.veil or random.random() < 0.04, random)
         mesh += self.normals * hair_depth
         cloth = self._cloth(outfit, mesh, random) if outfit.mask else np.full_like(x, -1)
@@ -106,10 +107,14 @@ class Casting:
         front = ramp(z - random.uniform(4.5, 6.5), 3) * ramp(y + 8.2, 1.5) * self._is_skin
         paint = np.full_like(x, skin * random.uniform(0.7, 0.95))
         paint = mix(paint, float(random.uniform(10, 230)), ramp(-random.uniform(10, 14) - y - 0.2 * z, 0.8))  # a collar
-        throat = dark * random.uniform(0.2, 1) + skin * random.uniform(0, 0.6) * ramp(-3.6 - y, 1.2) * ramp(z - 6, 5)
+        throat = dark * random.uniform(0.2, 1) + skin * random.uniform(0, 1.1) * ramp(-3.2 - y, 1.5) * ramp(
+            z - random.uniform(2, 7), 5
+        )
         paint = np.where(model.parts == parts.MOUTH, throat, paint)
         paint[model.parts == parts.SOCKET] = skin * 0.6
-        paint = mix(paint, skin * random.uniform(0.3, 1.35) * ramp(z - 9.3, 2.6), model.parts == parts.TEETH)
+        paint = mix(
+            paint, skin * random.uniform(0.3, 1.5) * ramp(z - random.uniform(8, 9.5), 2.6), model.parts == parts.TEETH
+        )
         front, paint = front * (1 - self._nostrils), mix(paint, dark, self._nostrils)
         hair_tone = dark + (skin * 1.2 - dark) * random.random() ** (1 if outfit.infrared else 3)
         strands = smooth_noise((TEXTURE_SIDE,) * 2, (int(random.integers(4, 40)), 64), random) * random.uniform(0, 0.3)
@@ -176,7 +181,7 @@ def can_be_worn(photo: Photo) -> bool:
         *photo.values("doubt", "lip_gap", "hidden", "glasses", absent=0),
     )
     is_square = abs(yaw) < 13 and abs(pitch + 3) < 14 and doubt < 0.04
-    is_bare = hidden == 0 and glasses != 1 and not lip_gap > 0.06
+    is_bare = hidden == 0 and glasses != 1 and not lip_gap > 0.07
     return bool(
         is_square and is_bare and np.isfinite(photo.points(PINNED)).all() and photo.labelled().gaps.min() > 0.21
     )

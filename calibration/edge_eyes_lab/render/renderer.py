@@ -95,7 +95,7 @@ def render(casting: Casting, person: Person, pose: Pose, backdrop: Picture, fram
         gaps=gaps,
         shut=shut,
         hidden=hidden,
-        mouth_open=np.nan if person.masked else pose.mouth_open,
+        mouth_open=np.nan if person.masked else min(pose.mouth_open, 1),
         masked=float(person.masked),
         rendered=True,
     )
