@@ -27,7 +27,7 @@ class Recipe(NamedTuple):
 
 SCENES = 330_000
 LOGIT = 12.0
-FLOOR = 0.5
+FLOOR, FAINT = 0.5, 10.0
 
 
 def _outputs(units: dict[str, float], copies: int = 1) -> tuple[Output, ...]:
@@ -48,14 +48,14 @@ _EVERYTHING = (
     *_outputs({f"{side}_{name}": unit for side in SIDES for name, unit in _EYE_UNITS.items()}),
 )
 _FINDER = _outputs({"score": LOGIT, "x": 0.7, "y": 0.7, "log_size": 0.5, "roll_cos": 1.2, "roll_sin": 1.2})
-_SMALL_FACE = Input("face", 24, 24, 2.5, FLOOR)
+_SMALL_FACE = Input("face", 24, 24, 2.5, FLOOR, FAINT)
 
 LAYOUT = Layout(
     FinderLayout(window=28, stride=8, width=28 / 9, dark=3.0, outputs=_FINDER, fold=2),
     {
-        "face": NetworkLayout((Input("face", 32, 32, 2.6, FLOOR),), _FACE),
-        "track": NetworkLayout((Input("eyes", 16, 28, 0.68, FLOOR), _SMALL_FACE), _EVERYTHING),
-        "fine": NetworkLayout((Input("eyes", 20, 36, 0.7, FLOOR), _SMALL_FACE), _EVERYTHING),
+        "face": NetworkLayout((Input("face", 32, 32, 2.6, FLOOR, FAINT),), _FACE),
+        "track": NetworkLayout((Input("eyes", 16, 28, 0.68, FLOOR, FAINT), _SMALL_FACE), _EVERYTHING),
+        "fine": NetworkLayout((Input("eyes", 20, 36, 0.7, FLOOR, FAINT), _SMALL_FACE), _EVERYTHING),
     },
     (
         Look("track", pose=0.3),
