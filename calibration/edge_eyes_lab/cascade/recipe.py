@@ -1,5 +1,6 @@
 """The shape of each network, what it sees, and how long it trains."""
 
+from functools import partial
 from typing import NamedTuple
 
 from edge_eyes.methods.cascade.layout import (
@@ -35,27 +36,28 @@ def _outputs(units: dict[str, float], copies: int = 1) -> tuple[Output, ...]:
 
 
 # Copies resolve a fraction of an int8 step, for the outputs whose steps would show.
+_POSE = _outputs({"yaw": 100, "pitch": 75}, copies=5)
 _FACE = (
     *_outputs({"score": LOGIT, "mouth_open": 1.2, "mouth_seen": LOGIT}),
     *_outputs(dict.fromkeys(FACE_POINTS[:4], 1.4)),
     *_outputs(dict.fromkeys(FACE_POINTS[4:], 1.6), copies=3),
-    *_outputs({"yaw": 100, "pitch": 75}, copies=5),
+    *_POSE,
 )
 _EYE_UNITS = dict(zip(EYE_FIELDS, (LOGIT, 0.18, 0.18, 0.45, 0.45, 0.45, 0.45, 0.7, LOGIT), strict=True))
-_EVERYTHING = (
-    *_FACE,
+_EYES = (
     *_outputs({"gaze_yaw": 110, "gaze_pitch": 75}, copies=5),
     *_outputs({f"{side}_{name}": unit for side in SIDES for name, unit in _EYE_UNITS.items()}),
 )
 _FINDER = _outputs({"score": LOGIT, "x": 0.7, "y": 0.7, "log_size": 0.5, "roll_cos": 1.2, "roll_sin": 1.2})
-_SMALL_FACE = Input("face", 24, 24, 2.5, FLOOR, FAINT)
+_input = partial(Input, floor=FLOOR, faint=FAINT)
 
 LAYOUT = Layout(
     FinderLayout(window=28, stride=8, width=28 / 9, dark=3.0, outputs=_FINDER, fold=2),
     {
-        "face": NetworkLayout((Input("face", 32, 32, 2.6, FLOOR, FAINT),), _FACE),
-        "track": NetworkLayout((Input("eyes", 16, 28, 0.68, FLOOR, FAINT), _SMALL_FACE), _EVERYTHING),
-        "fine": NetworkLayout((Input("eyes", 20, 36, 0.7, FLOOR, FAINT), _SMALL_FACE), _EVERYTHING),
+        "face": NetworkLayout((_input("face", 32, 32, 2.6),), _FACE),
+        "track": NetworkLayout((_input("eyes", 16, 28, 0.68), _input("face", 24, 24, 2.5)), (*_FACE, *_EYES)),
+        # Gaze is only as good as the head's pose, so this one sees the eyes and nose closely.
+        "fine": NetworkLayout((_input("eyes", 20, 36, 0.7), _input("face", 20, 36, 2.4)), (*_POSE, *_EYES)),
     },
     (
         Look("track", pose=0.3),
@@ -67,15 +69,15 @@ LAYOUT = Layout(
 )
 # In the order of training: the face network learns from the finder's mistakes.
 RECIPES = {
-    "finder": Recipe((((16, 2, 1), (32, 3, 2), (48, 2, 2), (64, 3, 1), (48, 1, 1)),), (), steps=36_000),
+    "finder": Recipe((((16, 2, 1), (32, 3, 2), (48, 2, 2), (64, 3, 1), (48, 1, 1)),), (), steps=40_000, rate=5e-3),
     "track": Recipe(
-        (((16, 4, 2), (32, 3, 2), (64, 3, 1), 96), ((16, 4, 2), (24, 3, 2), (48, 3, 2), 96)), (128,), steps=120_000
+        (((16, 4, 2), (32, 3, 2), (64, 3, 1), 96), ((16, 4, 2), (24, 3, 2), (48, 3, 2), 96)), (128,), steps=100_000
     ),
-    "face": Recipe((((24, 4, 2), (32, 3, 2), (64, 3, 1), (96, 3, 2), 160),), (), steps=60_000, rate=3e-3),
+    "face": Recipe((((24, 4, 2), (32, 3, 2), (64, 3, 1), (96, 3, 2), 160),), (), steps=50_000, rate=3e-3),
     "fine": Recipe(
-        (((24, 4, 2), (40, 3, 2), (64, 3, 1), 128), ((16, 4, 2), (32, 3, 2), (48, 3, 2), 128)),
+        (((24, 4, 2), (40, 3, 2), (64, 3, 1), 128), ((16, 4, 2), (32, 3, 2), (48, 3, 1), 128)),
         (192,),
-        steps=100_000,
+        steps=85_000,
         rate=3e-3,
     ),
 }
