@@ -188,7 +188,7 @@ class EyeTask(Task):
         super().__init__(album, [source.shape for source in layout.inputs], layout.outputs)
         self._layout = layout
         self._is_tracking = is_tracking
-        # Tiny faces cannot teach fine detail, so the larger ones come up more often. So do those with no mouth to go by.
+        # Tiny faces cannot teach fine detail, so the larger come up more often. So do those with no mouth to go by.
         faces = album.faces
         shares = np.digitize(faces["place"][:, 2], [0, 22, 36]) * (2 + (faces["masked"] == 1))
         self.pool = self.pool.repeat(shares // np.where(np.abs(faces["pose"][:, 0]) > 55, 2, 1))

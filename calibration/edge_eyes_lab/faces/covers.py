@@ -57,7 +57,9 @@ def add_mask(portrait: Portrait, scenery: Picture, random: Generator) -> None:
         for corner, ear in ((cheek, cheek - 0.4), (drop, drop - 0.3)):
             strap = placed(np.array([(sign * half_width, corner, 0.6), (sign * 1.2, ear, 1.0)]))
             cv2.polylines(cover, [strap], False, (255,), int(random.integers(1, 4)), cv2.LINE_AA, 4)
-    skin = float(np.median(cv2.getRectSubPix(portrait.picture, (int(size), int(size)), tuple(eyes + (0, 0.4 * size)))))
+    skin = float(
+        np.median(cv2.getRectSubPix(portrait.picture, (int(size), int(size)), tuple(np.add(eyes, (0, 0.4 * size)))))
+    )
     lighting = (cv2.blur(portrait.picture, (int(size) | 1,) * 2).astype(np.float32) + 10) / (skin + 10)
     cloth = cloth_pattern(cover.shape, skin, scenery, random) * mix(1.0, lighting, random.random())
     portrait.picture[...] = mix(portrait.picture, cloth, cv2.blur(cover, (2, 2)) / np.float32(255)).clip(0, 255)

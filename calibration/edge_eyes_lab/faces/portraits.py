@@ -31,8 +31,8 @@ NEAR_THE_LENS = 7.0  # degrees; within this, a gaze is more likely that model's 
 SHUT_GAP, OPEN_GAP = 0.09, 0.17  # between the lids, over the eye's width; unlike a blink score, fair to narrow eyes
 
 
-def _pair(value: float) -> Array:
-    return field(default_factory=lambda: np.full(2, value))
+def _unknown_pair() -> Array:
+    return np.full(2, np.nan)
 
 
 @dataclass
@@ -41,12 +41,12 @@ class Portrait:
 
     picture: Picture  # grey
     points: Array  # (right and left, POINT_NAMES, x and y)
-    pose: Array = _pair(np.nan)
-    gaze: Array = _pair(np.nan)
-    gaps: Array = _pair(np.nan)  # known only if the corners and lids are labels, not TYPICAL
-    shut: Array = _pair(np.nan)
-    hidden: Array = _pair(0.0)
-    trust: Array = _pair(1.0)  # each pupil's weight in the loss
+    pose: Array = field(default_factory=_unknown_pair)
+    gaze: Array = field(default_factory=_unknown_pair)
+    gaps: Array = field(default_factory=_unknown_pair)  # unknown where the points are TYPICAL
+    shut: Array = field(default_factory=_unknown_pair)
+    hidden: Array = field(default_factory=lambda: np.zeros(2))
+    trust: Array = field(default_factory=lambda: np.ones(2))  # each pupil's weight in the loss
     gaze_trust: float = 1.0
     mouth_open: float = np.nan
     masked: float = 0.0  # the mouth is out of sight
