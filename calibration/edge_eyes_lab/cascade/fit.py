@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -44,9 +45,8 @@ class Loss:
 
 def optimisers_for(net: Net, rate: float) -> list[torch.optim.Optimizer]:
     """Muon for the hidden layers: networks this small learn several times faster by it than by Adam."""
-    hidden = [step.weights for step in net.steps if step is not net.head]
-    biases = [step.bias for step in net.steps if step is not net.head]
-    groups = [{"params": biases}, {"params": net.head.parameters(), "lr": rate * HEAD_SHARE}]
+    hidden, biases = [step.weights for step in net.hidden], [step.bias for step in net.hidden]
+    groups: list[dict[str, Any]] = [{"params": biases}, {"params": net.head.parameters(), "lr": rate * HEAD_SHARE}]
     return [
         torch.optim.Muon(hidden, rate, weight_decay=0.04, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW(groups, rate, betas=(0.9, 0.99), weight_decay=0, fused=True),

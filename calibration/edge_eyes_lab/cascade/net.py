@@ -48,9 +48,9 @@ class Net(nn.Module):
     def __init__(self, graph: Graph, units: Sequence[float]) -> None:
         super().__init__()
         self._chains = [[_Step(layer) for layer in layers] for layers in (*graph.branches, graph.trunk)]
-        self.steps = nn.ModuleList(step for chain in self._chains for step in chain)
+        *self.hidden, self.head = (step for chain in self._chains for step in chain)
+        self.steps = nn.ModuleList([*self.hidden, self.head])
         self.units = torch.tensor(units)
-        self.head = (self._chains[-1] or self._chains[0])[-1]
 
     def forward(self, inputs: Sequence[torch.Tensor]) -> torch.Tensor:
         """inputs are (n, batch, rows, columns, channels) each. Gives (n, outputs), or a map of them if sliding."""

@@ -22,7 +22,7 @@ def taught_outputs(portraits: Sequence[Portrait], has_scenery: bool) -> tuple[st
 
     def has_both(values: Sequence[object], low: float, high: float) -> bool:
         known = np.reshape(np.array(values, float), (len(portraits), -1))
-        return min((known <= low).any(axis=1).sum(), (known >= high).any(axis=1).sum()) >= LEAST_EXAMPLES
+        return all(case.any(axis=1).sum() >= LEAST_EXAMPLES for case in (known <= low, known >= high))
 
     can_teach = {
         ("pupil_x", "pupil_y"): True,

@@ -217,7 +217,8 @@ def add_lamp_spots(portrait: Portrait, random: Generator) -> None:
     for side in (0, 1):
         eye = _Eye(portrait, side, reach=0.4)
         for u, v in places * (1 if side else random.choice([-1, 1]), 1) + (apart * side, 0):
-            eye.paint(brightness, eye.disc(*np.array([u, v, *radii]) * eye.size, random.uniform(1, 3)))
+            width, height = radii * eye.size
+            eye.paint(brightness, eye.disc(u * eye.size, v * eye.size, width, height, random.uniform(1, 3)))
     portrait.trust, portrait.gaze_trust = portrait.trust * 0.6, portrait.gaze_trust * 0.6
 
 

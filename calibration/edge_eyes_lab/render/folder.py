@@ -55,7 +55,7 @@ def render_clip(
         raise InputError(f"{folder} is not empty: name a new folder")
     folder.mkdir(parents=True, exist_ok=True)
     random = np.random.default_rng(seed)
-    person = casting.person(photos[random.integers(len(photos))], Outfit(), backdrop_from(scenery, random), random)
+    person = casting.person(photos[int(random.integers(len(photos)))], Outfit(), backdrop_from(scenery, random), random)
     frames = enumerate(play(casting, person, script, backdrop_from(scenery, random), fps))
     _write_labels(folder, [_saved(folder, f"{number:06}.jpg", portrait) for number, (_, portrait) in frames])
 
@@ -85,7 +85,7 @@ def _render_part(
     part.mkdir(exist_ok=True)
     people = (
         casting.person(
-            photos[random.integers(len(photos))], random_outfit(random), backdrop_from(scenery, random), random
+            photos[int(random.integers(len(photos)))], random_outfit(random), backdrop_from(scenery, random), random
         )
         for _ in itertools.count()
     )

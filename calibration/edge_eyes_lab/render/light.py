@@ -25,7 +25,8 @@ class Light(NamedTuple):
 def random_light(infrared: bool, random: Generator) -> Light:
     gloss = max(0, random.normal(0.05, 0.15))
     if infrared:
-        return Light(*random.normal(0, 10, 2), random.uniform(0.4, 0.9), gloss, False, random.uniform(0.05, 0.8))
+        yaw, pitch = random.normal(0, 10, 2)
+        return Light(yaw, pitch, random.uniform(0.4, 0.9), gloss, False, random.uniform(0.05, 0.8))
     if random.random() < 0.12:
         yaw = random.choice([-1, 1]) * random.uniform(75, 130)
         return Light(yaw, random.uniform(0, 30), random.uniform(0.4, 0.8), gloss, True, random.uniform(1.5, 6))
