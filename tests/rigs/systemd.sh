@@ -22,7 +22,7 @@ ExecStart=/usr/bin/python3 tests/rigs/systemd_checks.py $*
 StandardOutput=file:/dev/ttyS1
 UNIT
 rm -f "$ROOT.img"
-mke2fs -q -t ext4 -m 0 -d "$ROOT" "$ROOT.img" 2500M
+mke2fs -q -t ext4 -m 0 -d "$ROOT" "$ROOT.img" 4000M
 
 # With fixed addresses, qemu translates each library once and not at every start.
 for boot in first second; do

@@ -162,7 +162,7 @@ def survives_a_cut_cache_a_full_disk_and_a_five_minute_compile():
     for file, content in files.items():
         os.truncate(file, len(content) // 2)
     try:
-        run("fallocate", "--length=3G", "/filler", check=False)
+        run("fallocate", "--length=5G", "/filler", check=False)
         run("dd", "if=/dev/zero", "of=/filler", "bs=4k", "oflag=append", "conv=notrunc", check=False)
         assert files and shutil.disk_usage(STATE).free == 0
         start = time.monotonic()
