@@ -21,7 +21,7 @@ class Clock:
         self.time = FIRST_TIME  # for durations
         self.step = USUAL_STEP  # since the last frame, for smoothing and searching
         self.steps = 0.0  # their sum
-        self._gaps, self._gap_ended, self._has_warned = 0, math.nan, False
+        self._gaps, self._gap_ended, self._gap_noted_at, self._has_warned = 0, math.nan, 0.0, False
 
     def advance(self, timestamp: Any) -> float:
         """Move on to a frame, and return the seconds since the last one, infinite if time went back.
@@ -31,10 +31,7 @@ class Clock:
         now = time.monotonic() if timestamp is None else _checked(timestamp)
         elapsed = 0.0 if math.isnan(self.timestamp) else now - self.timestamp
         if elapsed > LONGEST_GAP:
-            self._gaps, self._gap_ended = self._gaps + 1 if self._gap_ended == self.timestamp else 1, now
-            if self._gaps >= GAPS_IN_A_ROW and not self._has_warned:
-                self._has_warned = True
-                log.warning(_too_far_apart(elapsed, timestamp is None))
+            self._note_gap(now, elapsed)
         self.timestamp = now
         self.time += LONGEST_GAP if elapsed < 0 else min(elapsed, LONGEST_COUNTED)
         self.step = elapsed if 0 <= elapsed <= LONGEST_GAP else LONGEST_GAP
@@ -43,13 +40,15 @@ class Clock:
         self.steps += self.step
         return math.inf if elapsed < 0 else elapsed
 
-
-def _too_far_apart(gap: float, is_untimed: bool) -> str:
-    message = f"frames come {gap:g} seconds apart, too far for blinks or any alarm"
-    if is_untimed:
-        return message
-    unit = "milliseconds" if gap < 2e3 else "microseconds" if gap < 2e6 else "nanoseconds"
-    return f"{message}: timestamps must be in seconds, and these may be {unit}"
+    def _note_gap(self, now: float, gap: float) -> None:
+        """Warn once of frames that keep coming too far apart. If they really took that long, the unit is right."""
+        self._gaps = self._gaps + 1 if self._gap_ended == self.timestamp else 1
+        waited, self._gap_ended, self._gap_noted_at = time.monotonic() - self._gap_noted_at, now, time.monotonic()
+        if self._gaps >= GAPS_IN_A_ROW and not self._has_warned:
+            self._has_warned = True
+            unit = "milliseconds" if gap < 2e3 else "microseconds" if gap < 2e6 else "nanoseconds"
+            hint = "" if waited > gap / 2 else f": timestamps must be in seconds, and these may be {unit}"
+            log.warning("frames come %g seconds apart, too far for blinks or any alarm%s", gap, hint)
 
 
 def _checked(timestamp: Any) -> float:
