@@ -56,7 +56,7 @@ install_program() {
     { cat "$CHECKOUT/deploy/constraints.txt" && echo "numpy==$numpy"; } > $VENV/constraints.txt
     # As a variable, the constraints also reach the tools that build the wheel.
     (cd "$CHECKOUT" && PIP_CONSTRAINT=$VENV/constraints.txt TMPDIR=/var/tmp $VENV/bin/python -m pip install \
-        --no-cache-dir --prefer-binary --disable-pip-version-check '.[mqtt,update]')
+        --no-cache-dir --prefer-binary --disable-pip-version-check --no-warn-conflicts '.[mqtt,update]')
     ln -sf $VENV/bin/edge-eyes /usr/local/bin/edge-eyes
 }
 
