@@ -25,6 +25,7 @@ ODD_VALUES = [None, True, 0, -1, 10**400, 1.5, float("nan"), "", "../../kept", "
 def released(tmp_path):
     """What stored/write.py left with release 1.0.0: repo/, keys/, state/ (the state folder) and status.json."""
     with tarfile.open(Path(__file__).parent / "stored/1.0.0.tar.xz") as archive:
+        archive.extraction_filter = lambda member, folder: member  # Bookworm's Python has no filter argument
         archive.extractall(tmp_path)
     return tmp_path
 
