@@ -64,7 +64,7 @@ LAYOUT = Layout(
         Look("fine", zoom=1.04, points=0.75, lids=0.6, pose=0.3, gaze=0.6),
         Look("fine", zoom=0.96, points=0.5, lids=0.35, pose=0.2, gaze=0.35),
     ),
-    Thresholds(propose=-1.5, dismiss=-4.0, keep=-1.0, accept=3.0, shut=-1.0, sure=5.0),
+    Thresholds(propose=-1.0, dismiss=-4.0, keep=-1.0, accept=4.0, shut=-1.0, sure=5.0),
     tracker="track",
 )
 # In the order of training: the face network learns from the finder's mistakes.
