@@ -24,7 +24,7 @@ def face_answers(faces: Array, cuts: Array) -> Answers:
         **_points(("right_eye", "left_eye", "mouth"), marks, (3.5, 3.5, 2.5)),
         "yaw": (yaw, 0.05),
         "pitch": (pitch, 0.04),
-        "mouth_open": (faces["mouth_open"], 3.5 * in_sight),
+        "mouth_open": (faces["mouth_open"], 5 * in_sight),
         "mouth_seen": (1 - faces["masked"], 0.4),
     }
 
@@ -42,10 +42,10 @@ def eye_answers(eyes: Array, sides: Array, eye_cuts: Array, cuts: Array) -> Answ
         near = np.clip((0.2 - np.hypot(*marks[:, 0].T)) / 0.08, 0, 1)
         in_sight = near * np.where(np.isnan(hidden), 0.3, 1 - hidden)
         corner = 3 * in_sight * np.isfinite(gap)
-        pupil = 34 * trust * (0.1 * near + 0.9 * in_sight) * (1 - 0.6 * np.nan_to_num(shut))
+        pupil = 44 * trust * (0.1 * near + 0.9 * in_sight) * (1 - 0.6 * np.nan_to_num(shut))
         known |= _points([f"{side}_{name}" for name in ("pupil", "outer", "inner")], marks, (pupil, corner, corner))
         known[f"{side}_seen"] = 1 - hidden, 0.1 + 0.5 * near
-        known[f"{side}_gap"], known[f"{side}_shut"] = (gap, 4 * in_sight), (shut, 1.6 * in_sight)
+        known[f"{side}_gap"], known[f"{side}_shut"] = (gap, 4 * in_sight), (shut, 2.2 * in_sight)
         usable = np.maximum(usable, in_sight * (1 - np.nan_to_num(shut, nan=0.5)))
     faces = eyes[:, 0]
     yaw, pitch = _along(cuts, faces["gaze"])

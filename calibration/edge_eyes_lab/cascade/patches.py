@@ -7,7 +7,7 @@ from numpy.random import Generator
 from edge_eyes.methods.cascade.finder import log_brightness
 from edge_eyes.methods.cascade.layout import FinderLayout, Input
 from edge_eyes.runtime.sampling import Floats, sample_patch, standardise
-from edge_eyes_lab.arrays import Array
+from edge_eyes_lab.arrays import Array, ramp
 from edge_eyes_lab.cascade.album import Album
 from edge_eyes_lab.jit import kernel
 
@@ -18,6 +18,8 @@ PICTURE, X, Y, SIZE, ROLL, MIRRORED = range(6)
 def cut_patches(album: Album, cuts: Array, spec: Input, random: Generator) -> Floats:
     """cuts (n, batch, 6) -> (n, batch, rows, columns, 1)"""
     patches = _cut(album, cuts.reshape(-1, 6), spec.width / spec.columns, (spec.rows, spec.columns), random)
+    if spec.on == "eyes":
+        _light_by_infrared(patches.reshape(len(cuts), -1, spec.rows, spec.columns)[-len(cuts) // 3 :], random)
     _standardise_all(patches, spec.floor)
     return patches.reshape(*cuts.shape[:2], spec.rows, spec.columns, 1)
 
@@ -51,6 +53,23 @@ def shake(cuts: Array, shift: Array | float, scale: Array | float, turn: Array |
     shaken[:, SIZE:ROLL] *= np.exp(noise[:, 2:3] * scale)
     shaken[:, ROLL:MIRRORED] += noise[:, 3:] * turn
     return shaken
+
+
+def _light_by_infrared(pairs: Floats, random: Generator) -> None:
+    """Fade the irises and lashes of pairs (n, 2, rows, columns), and mirror the lamp in some, as spectacles do."""
+    count, _, rows, columns = pairs.shape
+    mean, deviation = (each(axis=(1, 2, 3), keepdims=True) for each in (pairs.mean, pairs.std))
+    fading, has_spots = random.uniform(0, 0.75, (count, 1, 1, 1)), np.arange(count) < 0.3 * count
+    pairs += (np.maximum(mean - 0.3 * deviation - pairs, 0) * fading).astype(np.float32)
+    for _ in range(2):
+        shape = (int(has_spots.sum()), 2, 1, 1)
+        shared = (shape[0], 1, 1, 1)
+        x = np.arange(columns) / columns - random.normal(0.5, 0.13, shared) - random.normal(0, 0.03, shape)
+        y = (np.arange(rows)[:, None] - rows / 2) / columns - random.normal(0, 0.09, shared)
+        inside = 1 - np.hypot(x / random.uniform(0.03, 0.1, shared), y / random.uniform(0.03, 0.1, shared))
+        brightness = (deviation[has_spots] + 1) * np.exp(random.uniform(1, 3.6, shared))
+        pairs[has_spots] += (ramp(inside, 0.9) * brightness).astype(np.float32)
+        has_spots = np.arange(count) < 0.12 * count
 
 
 def _axis(cuts: Array) -> Array:

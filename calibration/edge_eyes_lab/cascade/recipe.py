@@ -61,10 +61,10 @@ LAYOUT = Layout(
     },
     (
         Look("track", pose=0.3),
-        Look("fine", zoom=1.04, points=0.75, lids=0.6, pose=0.3, gaze=0.6),
-        Look("fine", zoom=0.96, points=0.5, lids=0.35, pose=0.2, gaze=0.35),
+        Look("fine", zoom=1.05, points=0.7, lids=0.6, pose=0.4, gaze=0.6),
+        Look("fine", zoom=0.95, points=0.45, lids=0.35, pose=0.25, gaze=0.35),
     ),
-    Thresholds(propose=-1.0, dismiss=-4.0, keep=-1.0, accept=4.0, shut=-1.0, sure=5.0),
+    Thresholds(propose=-1.0, dismiss=-4.0, keep=-1.0, accept=4.0, shut=-1.0, sure=6.0),
     tracker="track",
 )
 # In the order of training: the face network learns from the finder's mistakes.

@@ -155,6 +155,7 @@ class FaceTask(Task):
         super().__init__(album, [source.shape for source in layout.inputs], layout.outputs)
         self._layout = layout
         self._propose = propose
+        self.pool = self.pool.repeat(1 + (album.faces["mouth_open"] > 0.35))
 
     def batch(self, random: Generator) -> Batch:
         count = 176
@@ -165,7 +166,9 @@ class FaceTask(Task):
 
     def mine(self, predict: Predict, random: Generator) -> None:
         """Follow false proposals as the device does, to the place where they look most like a face."""
-        cuts = np.vstack([self._propose(random), self._on_scenery(96, random), self._beside_faces(32, random)])
+        cuts = np.vstack(
+            [self._propose(random), self._on_scenery(160, random, (8, 150)), self._beside_faces(32, random)]
+        )
         outputs, score = predict(self._inputs(cuts, random)), self.names.index("score")
         columns = [self.names.index(f"{point}_{axis}") for point in ("right_eye", "left_eye", "mouth") for axis in "xy"]
         marks = in_picture(cuts, outputs[:, columns].reshape(-1, 3, 2))
@@ -207,6 +210,7 @@ class EyeTask(Task):
         astray = random.normal(0, 0.015, (count, 2, 2)) + random.normal(0, 0.012, (count, 1, 2))
         astray += random.normal(0, (0.05, 0.02), (count, 1, 2)) * (random.random((count, 1, 1)) < 0.12)  # a saccade
         eye_cuts = _eye_cuts(cuts, pupils + (cuts - true)[:, None, X:SIZE] + astray * true[:, SIZE, None, None])
+        eye_cuts[-count // 3 :, :, SIZE] *= np.exp(random.normal(0, 0.1, (-(-count // 3), 1)))  # eyes differ in size
         cuts = shake(cuts, 0.025, 0, 0, random)
         known = face_answers(faces, cuts)
         # Some faces get a stranger's eye, so that each lid is judged by itself, as a wink needs.
@@ -223,7 +227,7 @@ class EyeTask(Task):
 
     def mine(self, predict: Predict, random: Generator) -> None:
         if self._is_tracking:
-            cuts = np.vstack([self._on_scenery(224, random, sizes=(12, 60)), self._beside_faces(32, random)])
+            cuts = np.vstack([self._on_scenery(224, random, sizes=(12, 120)), self._beside_faces(32, random)])
             scores = predict(self._inputs(cuts, _usual_eye_cuts(cuts), random))[:, self.names.index("score")]
             self._remember(cuts[np.argsort(-scores)[:12]])
 
