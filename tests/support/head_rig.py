@@ -7,9 +7,7 @@ import numpy as np
 import pytest
 from gaze_rig import gaze_at, on_screen
 
-import edge_eyes
 from edge_eyes.lens import Lens
-from edge_eyes.sources.demo import demo_frame
 
 SEAT = (0.0, 60.0, 600.0)
 HEAD_SHARE = 0.3  # of each turn of the gaze from the screen's middle
@@ -49,7 +47,5 @@ def sitter(shared, dataset):
     from edge_eyes_lab.render.head_model import load_head_model
     from edge_eyes_lab.render.person import Casting, can_be_worn
 
-    if edge_eyes.locate(demo_frame(0))[0].gaze_yaw is None:
-        pytest.skip("needs a built-in model that gives gaze")
     photo = next(filter(can_be_worn, list_photos(dataset("fairface-val"))))
     return Sitter(Casting(load_head_model(shared / "heads" / "head-model.npz")), photo)

@@ -64,6 +64,7 @@ class Preview:
         self._source, self._method = source, tracker.method
         self._controls = Controls(self._feed, tracker, camera, is_fixed=source.kind in ("camera", "stream"))
         self._closed = False
+        self._reporting = threading.Semaphore(MAX_CONNECTIONS)
         try:
             self._server = _Server(host, port, token, self._feed, self._controls, self._report)
         except (OSError, TypeError) as error:
@@ -88,7 +89,10 @@ class Preview:
     def close(self) -> None:
         self._feed.end("stopped")
         self._judge.close()
-        self._closed = True
+        if not self._closed:
+            self._closed = True
+            for _ in range(MAX_CONNECTIONS):  # a thread that is inside OpenCV when Python exits aborts the process
+                self._reporting.acquire()
         with suppress(OSError):
             self._server.socket.shutdown(socket.SHUT_RDWR)  # wakes the thread that waits for a connection
         self._server.server_close()
@@ -96,7 +100,12 @@ class Preview:
     def _report(self, query: dict[str, str]) -> dict[str, Any]:
         since = _whole_number(query.get("since")) if query.get("run") == self._feed.run else None
         face_id, picture = _whole_number(query.get("face")), query.get("picture") != "no"
-        answer = report(self._feed, self._source, self._judge, since or 0, face_id, picture)
+        if self._closed or not self._reporting.acquire(blocking=False):
+            raise ConnectionAbortedError
+        try:
+            answer = report(self._feed, self._source, self._judge, since or 0, face_id, picture)
+        finally:
+            self._reporting.release()
         return answer | {"method": self._method, "setup": self._controls.describe()}
 
     def _serve(self) -> None:

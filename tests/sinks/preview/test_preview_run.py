@@ -139,6 +139,7 @@ def test_a_head_that_follows_the_targets_calibrates_and_the_dot_lands_on_what_it
                 gaze.place = (1.5, 1.2)
             time.sleep(0.1)
         seconds = time.monotonic() - started
+        assert page.text("output") == "Saved."
         assert len(set(visited)) == 9 and seconds < 30
         assert page.driver.execute_script("return document.fullscreenElement.id") == "screen"
         assert "% of the screen's width" in page.text("#prompt")

@@ -118,6 +118,23 @@ def test_a_client_of_the_stream_counts_as_a_viewer_and_gets_every_frame(preview)
         assert [json.loads(line)["frame"] for line in stream] == list(range(20))
 
 
+def test_closing_waits_for_a_picture_that_is_being_encoded(preview, monkeypatch):
+    begun, done = threading.Event(), threading.Event()
+
+    def slowly(*_):
+        begun.set()
+        feed.time.sleep(1)
+        done.set()
+
+    monkeypatch.setattr("edge_eyes.sinks.preview.view.view", slowly)
+    preview._feed.watch(0)
+    preview.write(sample_result(), np.zeros((8, 8), np.uint8))
+    threading.Thread(target=preview._report, args=[{}]).start()
+    assert begun.wait(30)
+    preview.close()
+    assert done.is_set()
+
+
 def test_the_stream_speaks_server_sent_events_on_request(preview):
     with get(preview.port, f"/results?token={TOKEN}", Accept="text/event-stream") as stream:
         preview.write(sample_result(camera="lost"), None)
