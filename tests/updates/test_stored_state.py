@@ -12,6 +12,7 @@ import pytest
 from update_rig import Fleet, copy_of_builtin, edge_eyes, tracked_version
 
 from edge_eyes.device import state_dir
+from edge_eyes.models.bundle import load_bundle, save_bundle
 from edge_eyes.updates.channel import parse_channel
 from edge_eyes.updates.state import STATE_FILES, UpdateError
 from edge_eyes.updates.status import model_status
@@ -113,3 +114,13 @@ def test_no_damage_to_a_channel_gives_a_traceback(released):
         with suppress(UpdateError):
             read += all(release.includes("cab-7") in (True, False) for release in parse_channel(text.encode()))
     assert 0 < read < 500
+
+
+def test_after_an_upgrade_the_older_model_stays_and_the_administrator_is_told(released, caplog, builtin_version):
+    older = load_bundle(model_status()["path"])
+    save_bundle(released / "tuned", older.method, "7.0.0", older.settings, older.files)
+    assert edge_eyes(["model", "install", str(released / "tuned")]) == 0
+    assert tracked_version() == "7.0.0" and model_status()["builtin_newer"]
+    assert "no gaze angle or mouth: `sudo edge-eyes model rollback --to-builtin`" in caplog.text
+    assert edge_eyes(["model", "rollback", "--to-builtin"]) == 0
+    assert tracked_version() == builtin_version
