@@ -12,12 +12,14 @@ from edge_eyes.methods.found import Found
 from edge_eyes.methods.geometry import BOX_SIDE, Place, box_around, place_in
 from edge_eyes.methods.landmarks import Landmarks, is_among, landmarks_at, place_at, score_of
 from edge_eyes.methods.registry import box_method, builtin_bundle
+from edge_eyes.methods.rejections import Rejections
 from edge_eyes.models.bundle import Bundle
 from edge_eyes.picture import Picture
 from edge_eyes.results import Box
 
 DETECTORS = ("builtin", "viola-jones")
 SIZE_TOLERANCE = 0.85  # a face at the least eye distance may be measured this much smaller
+LARGEST_SHARE = 0.55  # of the picture's longer side; too little of a larger face is in sight to judge it
 
 
 class Locator:
@@ -48,10 +50,12 @@ class Locator:
         held: Sequence[Landmarks] = (),
         strips: Sequence[Strip] | None = None,
         hints: Sequence[Landmarks] = (),
+        rejections: Rejections | None = None,
     ) -> list[Landmarks]:
         """The largest faces other than those held, as many as there is room for.
 
         `strips` limits the search. `hints` are where faces were lately, which the finder may be too coarse to see.
+        `rejections` spares verifying again what earlier searches have turned down, and learns from this one.
         """
         if self.needs_colour:
             from edge_eyes.methods.clued.method import require_colour
@@ -71,9 +75,9 @@ class Locator:
             best_first = sorted((proposal for _, proposals in levels for proposal in proposals), reverse=True)
             self._verify(pixels, best_first, too_small, held, found)
             return _largest([self._locate_in_box(pixels, place, score_of(face)) for place, face in found], room)
-        lately = [(0.0, place_at(hint)) for hint in hints]
+        lately = [(math.inf, place_at(hint)) for hint in hints]
         for searched_down_to, proposals in chain([(0.0, lately)], levels):
-            self._verify(pixels, proposals, too_small, held, found)
+            self._verify(pixels, proposals, too_small, held, found, rejections)
             if (
                 len(found) >= room
                 and sum(
@@ -105,18 +109,24 @@ class Locator:
         too_small: float,
         held: Sequence[Landmarks],
         found: Found,
+        rejections: Rejections | None = None,
     ) -> None:
         """Offer `found` the proposals that prove to be new faces."""
-        for _, place in proposals:
-            if is_among(held, *place[:3]) or found.is_sure_of(place):
+        too_large = LARGEST_SHARE * max(pixels.shape[:2])
+        for score, place in proposals:
+            if (
+                is_among(held, *place[:3])
+                or found.is_sure_of(place)
+                or (rejections and rejections.covers(score, place))
+            ):
                 continue
             landmarks = landmarks_at(place)
-            if (
-                self.cascade.is_face(pixels, landmarks)
-                and place_at(landmarks).size >= too_small
-                and not is_among(held, *place_at(landmarks)[:3])
-            ):
-                found.offer(place, landmarks)
+            if self.cascade.is_face(pixels, landmarks):
+                x, y, size, _ = place_at(landmarks)
+                if too_small <= size <= too_large and not is_among(held, x, y, size):
+                    found.offer(place, landmarks)
+            elif rejections and score < math.inf and score_of(landmarks) < self.cascade.thresholds.keep:
+                rejections.add(score, place)
 
     def _locate_in_box(self, pixels: Picture, place: Place, score: float) -> Landmarks | None:
         if self._box_method is None:

@@ -9,6 +9,7 @@ from edge_eyes.methods.cascade.finder import LARGEST_FACE, Region, Strip
 from edge_eyes.methods.cascade.pyramid import shrink
 from edge_eyes.methods.landmarks import Landmarks
 from edge_eyes.methods.locator import Locator
+from edge_eyes.methods.rejections import Rejections
 from edge_eyes.picture import Picture
 from edge_eyes.runtime.jit import unchecked
 from edge_eyes.tracking.changes import count_covered, pass_over_head, take_changes
@@ -18,6 +19,7 @@ SPARSE_FRAMES = 0.09  # seconds apart; slower frames each get every part
 RESTING_PAUSE = 0.4  # seconds between parts that are searched all over, in case a still face was missed
 TAKEOVER_SIZE = 1.5  # a face this many times as large takes a held one's place
 TAKEOVER_PAUSE, RESTING_TAKEOVER_PAUSE = 1.0, 10.0  # seconds between looks for one, and searches if nothing changes
+BUSY_TAKEOVER_PAUSE = 3.0  # the pause grows to this while the scene keeps changing
 TAKEOVER_AREA = 4.0  # in squared sizes of the held face: a quarter of the larger one's box
 LIKE_SIZE = 0.9  # of the held face, to that at the last search
 LEVEL_OVERLAP = 1.1  # a level also finds faces this much smaller than it answers for
@@ -35,9 +37,9 @@ class SearchSchedule:
         self._parts = _share_out(self._strips)
         self._whole: Region = 0, 0, width, height
         self._owed: dict[int, Region] = {}  # what has changed since each part's last search, the longest waiting first
-        self._is_urgent = True
+        self._is_urgent, self._rejections = True, Rejections()
         self._resting_part, self._resting_due = 0, 0.0
-        self.takeover_at = TAKEOVER_PAUSE
+        self.takeover_at = self._takeover_pause = TAKEOVER_PAUSE
         self._larger_due, self._larger_than = (
             0.0,
             math.inf,
@@ -62,7 +64,10 @@ class SearchSchedule:
         self._larger_due = 0.0
         self._glance(pixels, held)
         strips = self._strips_due(clock, elapsed)
-        return self._locator.search(pixels, self.least_size, room, held, strips, lost) if strips else None
+        if not strips:
+            return None
+        self._rejections.advance(clock)
+        return self._locator.search(pixels, self.least_size, room, held, strips, lost, self._rejections)
 
     def search_larger(self, pixels: Picture, clock: float, size: float, held: Sequence[Landmarks]) -> list[Landmarks]:
         """A face large enough to take the place of a held one of this size, if there is one. Due at `takeover_at`."""
@@ -73,7 +78,10 @@ class SearchSchedule:
         self._glance(pixels, held)
         covered = _count_covered(self._searched, self._thumbnail) * self._cell**2
         if covered < TAKEOVER_AREA * size**2 and clock < self._larger_due and size > LIKE_SIZE * self._larger_than:
+            self._takeover_pause = TAKEOVER_PAUSE
             return []
+        self.takeover_at = clock + self._takeover_pause
+        self._takeover_pause = min(2 * self._takeover_pause, BUSY_TAKEOVER_PAUSE)
         self._searched[...], self._is_urgent = self._thumbnail, True  # smaller faces go unsearched
         self._larger_due, self._larger_than = clock + RESTING_TAKEOVER_PAUSE, size
         strips = [strip for strip in self._strips if strip.scale > finest]
@@ -89,6 +97,7 @@ class SearchSchedule:
         if self._is_urgent:
             self._searched[...], self._is_urgent, self._resting_due = self._thumbnail, False, clock + RESTING_PAUSE
             owed.clear()
+            self._rejections.clear()
             return self._strips
         left, top, right, bottom = _take_changes(self._searched, self._thumbnail)
         if right:

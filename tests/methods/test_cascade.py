@@ -164,7 +164,8 @@ def test_a_jump_is_looked_at_again(scene_with, shift, runs):
 def test_a_hidden_eye_is_placed_by_the_face(scene_with):
     scene = scene_with()
     scene.said["left_seen"] = -8
-    assert scene.step(0.03) and scene.runs == {"track": 1} and scene.error("left") < 0.005
+    for runs in ({"track": 1, "face": 1}, {"track": 1}):
+        assert scene.step(0.03) and scene.runs == runs and scene.error("left") < 0.005
 
 
 @pytest.mark.parametrize("doubt", [2, -9])

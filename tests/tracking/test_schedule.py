@@ -4,6 +4,8 @@ from portrait_rig import EMPTY, FRAME, noisy, placed
 
 import edge_eyes
 from edge_eyes.methods.cascade.finder import Finder
+from edge_eyes.methods.geometry import Place
+from edge_eyes.methods.rejections import Rejections
 from edge_eyes.runtime.cost import counting_multiply_adds
 
 
@@ -52,6 +54,16 @@ def test_a_face_is_found_within_three_frames_wherever_it_appears(seed):
     for frame, picture in enumerate([EMPTY] * random.integers(5, 30) + [entered] * 3):
         faces = tracker.update(noisy(picture, random), frame / 30)
     assert len(faces) == 1
+
+
+def test_a_rejected_proposal_is_passed_over_as_it_moves_until_it_improves_or_time_is_up():
+    rejections = Rejections()
+    rejections.add(0.0, Place(100, 100, 20, 0))
+    assert all(rejections.covers(0.5, Place(x, 100, 22, 0)) for x in (110, 125, 140))
+    assert not any(rejections.covers(0.5, Place(*place, 0)) for place in ((100, 100, 20), (140, 100, 40)))
+    assert not rejections.covers(2.5, Place(140, 100, 20, 0))
+    rejections.advance(1.1)
+    assert not rejections.covers(0.5, Place(140, 100, 20, 0))
 
 
 def test_while_nothing_but_the_held_face_changes_a_larger_one_is_seldom_searched_for(searches):

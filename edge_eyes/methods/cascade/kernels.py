@@ -59,6 +59,7 @@ LOOK = record(
     gaze=float,
     shut_above=float,
     least_score=float,  # below which the answer is ignored, but for its score
+    hidden_score=float,  # the most that is returned as the score while an eye is hidden
     reach=float,  # in face sizes; pupils are not believed if the whole face says that the eyes are further off
     predicts=bool,  # the landmarks first move on at their velocity
     scores=bool,  # the answer's score becomes theirs
@@ -220,4 +221,5 @@ def read_outputs(
         fields[output.field] = 0.0
     for index in range(len(outputs)):
         fields[outputs[index].field] += tensor[index] * outputs[index].gain
-    return look.answer.score, apply_answer(look, landmarks[0])
+    score, is_hidden = look.answer.score, look.answer.right.seen < 0 or look.answer.left.seen < 0
+    return min(score, look.hidden_score) if is_hidden else score, apply_answer(look, landmarks[0])

@@ -4,17 +4,17 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from edge_eyes.methods.cascade.layout import FACE, Layout, Look, NetworkLayout
+from edge_eyes.methods.cascade.layout import FACE, SIDES, Layout, Look, NetworkLayout
 from edge_eyes.methods.cascade.stage import Looker, Stage
 from edge_eyes.methods.landmarks import Landmarks, place_at
 from edge_eyes.picture import Picture
 
 # In face sizes. An answer further than this from where a network looked is worth another look.
 HELD_SETTLED, NEW_SETTLED = 0.09, 0.04  # the face network's
-PUPILS_SETTLED = 0.06  # the tracker network's
+PUPILS_SETTLED = 0.08  # the tracker network's
 # How far off the eyes may be for the tracker network's pupils to count, in its successive looks at one frame.
 REACHES = (0.12, 0.2, math.inf)
-AGREEMENT = 0.2  # between the places that the two networks give for one face
+AGREEMENT = 0.2  # between the places and eyes that the two networks give for one face
 MAX_LOOKS = 4
 VOUCHED_FRAMES, VOUCHED_DROP = 8, 2.0  # how long the face network's word holds, and for how many logits less
 OTHER_ZOOMS = (0.88, 1.12)
@@ -51,13 +51,10 @@ class Cascade:
         self._further: list[Looker] = []  # after the face network
         if tracker:
             look = Look(tracker)
-            self._usual = self.looker(
-                look, least_score=thresholds.keep, reach=REACHES[0], predicts=True, scores=True, afresh=True
-            )
-            self._again = [
-                self.looker(look, least_score=thresholds.keep, reach=reach, scores=True, afresh=True)
-                for reach in REACHES[1:]
-            ]
+            # A hidden eye has no pupil to hold it in place, and would drift. So it counts as a doubt.
+            rules = {"least_score": thresholds.keep, "hidden_score": self.sure - 0.1, "scores": True, "afresh": True}
+            self._usual = self.looker(look, reach=REACHES[0], predicts=True, **rules)
+            self._again = [self.looker(look, reach=reach, **rules) for reach in REACHES[1:]]
             self._further = [self.looker(look, reach=reach, afresh=True) for reach in REACHES[1:]]
 
     def looker(self, look: Look, **rules: Any) -> Looker:
@@ -121,14 +118,13 @@ class Cascade:
     def _resolve_doubt(self, pixels: Picture, landmarks: Landmarks, doubt: float, moved: float) -> bool:
         face = landmarks[0]
         if moved < AGREEMENT and face["vouched_frames"] > 0 and doubt > face["vouched_above"]:
-            face["score"] = face["vouched_score"]
+            face["score"] = max(face["score"], face["vouched_score"])
             return True
         aligned = landmarks.copy()
         score = self._align(pixels, aligned, HELD_SETTLED)
         if score < self.thresholds.keep:
-            return False
-        own, other = place_at(landmarks), place_at(aligned)
-        agrees = moved < AGREEMENT and math.dist(own[:3], other[:3]) < AGREEMENT * own.size
+            return bool(moved < AGREEMENT and face["score"] >= self.sure)
+        agrees = moved < AGREEMENT and _apart(landmarks, aligned) < AGREEMENT
         if not agrees:
             landmarks[:] = aligned
             self._settle(pixels, landmarks, PUPILS_SETTLED)
@@ -136,3 +132,9 @@ class Cascade:
         face["vouched_above"] = doubt - VOUCHED_DROP
         face["vouched_frames"] = VOUCHED_FRAMES if agrees and score >= self.thresholds.accept else 0
         return True
+
+
+def _apart(one: Landmarks, other: Landmarks) -> float:
+    """How far two faces' places or eyes lie apart at most, in face sizes."""
+    eyes = (math.dist(one[side].item()[:2], other[side].item()[:2]) for side in SIDES)
+    return max(math.dist(place_at(one)[:3], place_at(other)[:3]), *eyes) / place_at(one).size

@@ -65,6 +65,7 @@ class Stage:
         look: Look,
         *,
         least_score: float = -math.inf,
+        hidden_score: float = math.inf,
         reach: float = math.inf,
         predicts: bool = False,
         scores: bool = False,
@@ -73,7 +74,7 @@ class Stage:
         """The record of `kernels.LOOK`, which explains the keywords."""
         no_answer = np.full(len(_FIELDS), np.nan).view(kernels.ANSWER)[0]
         weights = look.points, look.lids, look.pose, look.gaze
-        limits = self._shut_above, least_score, reach
+        limits = self._shut_above, least_score, hidden_score, reach
         return np.array([(look.zoom, *weights, *limits, predicts, scores, afresh, no_answer)], kernels.LOOK)
 
     def sample(self, plan: kernels.Records, pixels: Picture, landmarks: Landmarks) -> None:
