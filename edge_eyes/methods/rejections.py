@@ -1,4 +1,4 @@
-"""Remembers what a tracker's searches have turned down, since a moving scene proposes the same things again and again."""
+"""Remembers what searches have turned down, since a moving scene proposes the same things again and again."""
 
 from typing import NamedTuple
 

@@ -40,7 +40,7 @@ DAMAGE = {
     "plain file name": lambda folder: edit(folder, lambda manifest: manifest["files"].update({"../x": "0"})),
     "thresholds": lambda folder: edit(folder, lambda manifest: manifest["settings"].pop("thresholds")),
     "out of range": lambda folder: edit(
-        folder, lambda manifest: manifest["settings"]["views"]["fine"].update(units=[1])
+        folder, lambda manifest: manifest["settings"]["networks"]["fine"]["inputs"][0].update(rows=999)
     ),
     "cannot load": lambda folder: resave(folder, face=b"no flatbuffer at all"),
     "shape": lambda folder: resave(folder, face=(folder / "fine.tflite").read_bytes()),
