@@ -83,9 +83,10 @@ def test_a_blink_is_no_look_away_and_keeps_looking_at_the_camera():
         (lambda time: 0.8 * np.sin(np.pi * (time - 1) / 5) ** 0.5, 1),
         (lambda time: 2 * speech(time), 0),
         (lambda time: 0.65 + 0.15 * np.sin(2 * np.pi * 4 * time), 0),
+        (0.57, 0),
         (None, 0),
     ],
-    ids=["yawn", "loud speech", "laughter", "mask"],
+    ids=["yawn", "loud speech", "laughter", "grin", "mask"],
 )
 def test_only_a_yawn_is_a_yawn(mouth, yawns):
     person = Actor()

@@ -200,3 +200,17 @@ def test_lids_smeared_by_a_quick_movement_are_no_blink():
     assert person.hold(0.2, gap=0.12, x=lambda time: 168 + 240 * (time - 1)).left_eye.closed is None
     person.hold(1, x=208)
     assert person.story == []
+
+
+@pytest.mark.parametrize(("gap", "story"), [(0.12, []), (SHUT, ["blink"])])
+def test_in_a_shaking_picture_only_eyes_that_are_surely_shut_blink(gap, story):
+    person, shake = Actor(), np.random.default_rng(0)
+    for seconds, own in [(3, OPEN), (0.2, gap), (1, OPEN)]:
+        person.hold(seconds, gap=own, x=lambda _: shake.normal(160, 1))
+    assert person.story == story
+
+
+def test_shut_lids_that_come_to_look_a_little_open_still_raise_the_alarm():
+    person = Actor()
+    person.play((OPEN, 1), (SHUT, 0.6), (0.175, 1.2))
+    assert person.story == ["eyes_shut"]

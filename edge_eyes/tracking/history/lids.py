@@ -17,12 +17,14 @@ from edge_eyes.tracking.history.news import (
 from edge_eyes.tracking.history.timers import MARGIN, SWITCH, TALLY, add, flip, has_lasted
 
 # Logits of being shut. An open eye shuts at 0, or at STAYS_SHUT while its lid is falling fast.
-STAYS_SHUT, CLEARLY_OPEN = -1.0, -2.0
-BEYOND_DOUBT = 4.0  # either way from 0
+STAYS_SHUT, CLEARLY_OPEN, STAYS_ASLEEP = -1.0, -2.0, -3.0
+SURELY_OPEN, SURELY_SHUT = -4.0, 3.0
+PLAINLY_SEEN = 0.85  # the probability at which hidden eyes come back into sight
 
 SMALL_FACE, TINY_FACE = 30.0, 16.0  # px: the gap between open lids is about 4 and 2
 MOST_DOUBT, DOUBT_MEMORY = 0.4, 2.0  # the share of a small face's recent frames that may be in doubt, and seconds
 BLURRING_SPEED = 2.0  # face sizes a second, which smears an eye over half of that gap in a 1/30 s exposure
+UNSTEADY = 0.01  # face sizes of noise in the pupils, as in and after a shake or a quick turn
 
 # Seconds
 LID_TRAVEL = 0.4  # what going down and coming up may add to a closure
@@ -42,6 +44,7 @@ CLOSURE = record(
     is_announced=bool,
     was_lowered=bool,  # signs of life have shown the lids to be only lowered; `since` is then the last such sign
     saw_it_begin=bool,
+    is_believed=bool,  # in an unsteady picture, only once the eyes were surely shut
     since=float,
     last_at=float,  # the last frame with shut eyes
     until=float,  # the first one after it
@@ -58,9 +61,11 @@ LIDS = record(
     flutter=FLUTTER,
     has_fluttered=bool,
     open_gap=float,
+    open_logit=float,  # lately
     known_for=float,
     doubt=float,
     is_too_small=bool,
+    is_unsteady=bool,
     closure=CLOSURE,
     hidden=SWITCH,
     frame_gap=float,
@@ -74,26 +79,37 @@ LIDS = record(
 
 
 @inner
+def _is_doubtful(eye: Record) -> bool:
+    return bool(SURELY_OPEN < eye.shut < SURELY_SHUT)
+
+
+@inner
 def _is_too_small(lids: Record, size: float, elapsed: float) -> bool:
     """A small face's lids are judged only while the network is mostly sure of them."""
     eyes = lids.eyes
-    in_doubt = size < SMALL_FACE and max(abs(eyes.right.shut), abs(eyes.left.shut)) < BEYOND_DOUBT
+    in_doubt = size < SMALL_FACE and _is_doubtful(eyes.right) and _is_doubtful(eyes.left)
     lids.doubt += (in_doubt - lids.doubt) * (elapsed / (elapsed + DOUBT_MEMORY) if lids.open_gap > 0 else 1.0)
     lids.is_too_small = size < TINY_FACE or lids.doubt > (MOST_DOUBT / 2 if lids.is_too_small else MOST_DOUBT)
     return bool(lids.is_too_small)
 
 
 @inner
-def judge_lids(lids: Record, face: Record, optics: Record, speed: float, time: float, elapsed: float) -> None:
+def judge_lids(
+    lids: Record, face: Record, optics: Record, speed: float, noise: float, time: float, elapsed: float
+) -> None:
     """Give each eye its verdict, and the pair theirs. Every eye in sight must be shut, so a wink is no closure."""
     right, left, open_gap = lids.eyes.right, lids.eyes.left, lids.open_gap if lids.open_gap > 0 else USUAL_GAP
     is_blurred = speed > BLURRING_SPEED
-    watched = elapsed if lids.judged and not is_blurred else 0.0
+    lids.is_unsteady = is_blurred or noise > UNSTEADY
+    watched = elapsed if lids.judged and not lids.is_unsteady else 0.0
     lids.has_fluttered = follow_flutter(lids.flutter, max(face.right.gap, face.left.gap), time, watched)
     is_falling = lids.flutter.is_on
     shuts = STAYS_SHUT if is_falling else 0.0
-    judge_eye(face, face.right, face.left, optics, open_gap, STAYS_SHUT if right.closed else shuts, right)
-    judge_eye(face, face.left, face.right, optics, open_gap, STAYS_SHUT if left.closed else shuts, left)
+    # Eyes that have been shut for a while must get half way to their own open look: a sleeper's lids waver.
+    is_long = lids.closure.is_on and time - lids.closure.since > LID_TRAVEL and not lids.closure.was_lowered
+    stays = clamp(lids.open_logit / 2, STAYS_ASLEEP, STAYS_SHUT) if is_long else STAYS_SHUT
+    judge_eye(face, face.right, face.left, optics, open_gap, stays if right.closed else shuts, right)
+    judge_eye(face, face.left, face.right, optics, open_gap, stays if left.closed else shuts, left)
     is_too_small, lids.open_gap, lids.shut = _is_too_small(lids, face.size, elapsed), open_gap, math.inf
     # Blur and few pixels make open eyes look half shut. Neither undoes a closure, for a sleeper may be jolted.
     doubted_from = math.inf
@@ -101,8 +117,8 @@ def judge_lids(lids: Record, face: Record, optics: Record, speed: float, time: f
         doubted_from = CLEARLY_OPEN if is_blurred else 0.0 if face.size < SMALL_FACE else math.inf
     lids.closed = True
     for eye in (right, left):
-        is_smeared = doubted_from < eye.shut < BEYOND_DOUBT
-        eye.judged = eye.in_sight and not is_too_small
+        is_smeared = doubted_from < eye.shut < SURELY_SHUT
+        eye.judged = eye.in_sight and not is_too_small and (eye.seen >= PLAINLY_SEEN or not lids.hidden.is_on)
         if eye.judged:
             lids.shut, lids.closed = min(lids.shut, eye.shut), lids.closed and eye.closed and not is_smeared
             eye.judged = not is_smeared
@@ -116,7 +132,8 @@ def _while_shut(lids: Record, settings: Record, lively_at: float, time: float, w
     closure = lids.closure
     if not closure.is_on or (time - closure.last_at - watched > LONGEST_UNWATCHED and not closure.is_announced):
         closure.is_on, closure.was_lowered, closure.since, closure.counted = True, False, time, 0.0
-        closure.saw_it_begin = time - lids.open_at <= LID_TRAVEL + watched
+        closure.saw_it_begin, closure.is_believed = time - lids.open_at <= LID_TRAVEL + watched, not lids.is_unsteady
+    closure.is_believed |= lids.shut >= SURELY_SHUT
     closure.last_at, before = time, closure.counted
     is_long = closure.was_lowered or time - closure.since >= settings.long_blink_after - MARGIN
     if is_long and not closure.is_announced and lively_at > closure.since + INTO_CLOSURE * (not closure.was_lowered):
@@ -144,7 +161,7 @@ def _after_shut(lids: Record, settings: Record, time: float, watched: float, new
     was_announced, closure.is_on, closure.is_announced = closure.is_announced, False, False
     if was_announced:
         announce(news, EYES_OPENED, duration)
-    elif closure.saw_it_begin and not closure.was_lowered and duration > 0:
+    elif closure.saw_it_begin and closure.is_believed and not closure.was_lowered and duration > 0:
         if is_long and closure.counted > duration / 2:
             announce(news, LONG_BLINK, duration)
         elif clearly_open and not is_long and closure.until > closure.last_at:
@@ -157,6 +174,7 @@ def _after_shut(lids: Record, settings: Record, time: float, watched: float, new
 def _learn(lids: Record, gap: float, watched: float) -> None:
     """Once the person is known, their open eye can only widen, so that a slow droop is never learned."""
     lids.known_for += watched
+    lids.open_logit += (lids.shut - lids.open_logit) * watched / (watched + min(lids.known_for, 2.0) + 1e-3)
     if lids.known_for < GETTING_TO_KNOW:
         share = watched / (lids.known_for + 0.1)
     else:
@@ -200,7 +218,8 @@ def follow_lids(
             announce(news, BLINK, time - lids.flutter.since)
         if lids.shut < CLEARLY_OPEN:
             lids.open_at = time
-        _learn(lids, max(face.right.gap, face.left.gap), watched)
+        if not lids.closure.is_on:
+            _learn(lids, max(face.right.gap, face.left.gap), watched)
     if lids.judged:
         lids.judged_at = time
     _count(lids, settings.perclos_window, time, watched, shut, blinked)

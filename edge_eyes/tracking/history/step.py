@@ -125,7 +125,7 @@ def take_frame(
     smooth_points(history.points, face, steady, step, strength)
     head = smooth_angles(history.head, complex(face.yaw, face.pitch), step, strength)
     steady.yaw, steady.pitch = head.real, head.imag
-    judge_lids(lids, steady, optics, history.motion.speed, time, elapsed)
+    judge_lids(lids, steady, optics, history.motion.speed, math.sqrt(history.points.noise) / face.size, time, elapsed)
     if math.isnan(face.right.shut):  # the method knows only the pupils
         state, lids.blink_rate, lids.perclos, steady.gaze_yaw = UNKNOWN, math.nan, math.nan, math.nan
     else:
