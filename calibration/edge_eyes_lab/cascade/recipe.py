@@ -68,7 +68,7 @@ LAYOUT = Layout(
         Look("fine", zoom=0.95, points=0.45, lids=0.35, pose=0.25, gaze=0.35),
         Look("pupils", points=0.5, lids=0.25),
     ),
-    Thresholds(propose=-1.0, dismiss=-4.0, keep=-1.0, accept=4.0, shut=-1.5, sure=6.0),
+    Thresholds(propose=-1.0, dismiss=-4.0, keep=-1.0, accept=3.0, shut=-1.5, sure=6.0),
     tracker="track",
 )
 # In the order of training: the face network learns from the finder's mistakes.
