@@ -19,7 +19,7 @@ from edge_eyes.results import Box
 
 DETECTORS = ("builtin", "viola-jones")
 SIZE_TOLERANCE = 0.85  # a face at the least eye distance may be measured this much smaller
-LARGEST_SHARE = 0.55  # of the picture's longer side; too little of a larger face is in sight to judge it
+LARGEST_SHARE = 0.45  # of the picture's diagonal; too little of a larger face is in sight to judge it
 
 
 class Locator:
@@ -77,7 +77,8 @@ class Locator:
             return _largest([self._locate_in_box(pixels, place, score_of(face)) for place, face in found], room)
         lately = [(math.inf, place_at(hint)) for hint in hints]
         for searched_down_to, proposals in chain([(0.0, lately)], levels):
-            self._verify(pixels, proposals, too_small, held, found, rejections)
+            if proposals:
+                self._verify(pixels, proposals, too_small, held, found, rejections)
             if (
                 len(found) >= room
                 and sum(
@@ -86,6 +87,8 @@ class Locator:
                 >= room
             ):
                 break
+        if not found:
+            return []
         faces = _largest((face for _, face in found), room)
         for face in faces:
             self.cascade.refine(pixels, face)
@@ -112,7 +115,7 @@ class Locator:
         rejections: Rejections | None = None,
     ) -> None:
         """Offer `found` the proposals that prove to be new faces."""
-        too_large = LARGEST_SHARE * max(pixels.shape[:2])
+        too_large = LARGEST_SHARE * math.hypot(*pixels.shape[:2])
         for score, place in proposals:
             if (
                 is_among(held, *place[:3])

@@ -17,6 +17,7 @@ from edge_eyes.tracking.changes import count_covered, pass_over_head, take_chang
 PARTS = 3  # a search is spread over this many frames
 SPARSE_FRAMES = 0.09  # seconds apart; slower frames each get every part
 RESTING_PAUSE = 0.4  # seconds between parts that are searched all over, in case a still face was missed
+MOSTLY = 0.7  # of the picture; cropping a search to a larger change saves less than it costs
 TAKEOVER_SIZE = 1.5  # a face this many times as large takes a held one's place
 TAKEOVER_PAUSE, RESTING_TAKEOVER_PAUSE = 1.0, 10.0  # seconds between looks for one, and searches if nothing changes
 BUSY_TAKEOVER_PAUSE = 3.0  # the pause grows to this while the scene keeps changing
@@ -101,17 +102,22 @@ class SearchSchedule:
             return self._strips
         left, top, right, bottom = _take_changes(self._searched, self._thumbnail)
         if right:
+            changed = left * cell, top * cell, (right + 1) * cell, (bottom + 1) * cell
+            is_whole = (right - left) * (bottom - top) > MOSTLY * self._thumbnail.size
             for part in range(PARTS):
-                owed[part] = _join(owed.get(part), (left * cell, top * cell, (right + 1) * cell, (bottom + 1) * cell))
+                owed[part] = self._whole if is_whole else _join(owed.get(part), changed)
         if clock >= self._resting_due:
             self._resting_part, self._resting_due = (self._resting_part + 1) % PARTS, clock + RESTING_PAUSE
             owed[self._resting_part] = self._whole
         if not owed:
             return ()
-        crop, due = self._locator.finder.crop, list(owed)[: PARTS if elapsed > SPARSE_FRAMES else 1]
-        regions = {part: owed.pop(part) for part in due}
-        cropped = (crop(strip, regions[part]) for strip, part in self._parts if part in regions)
-        return [strip for strip in cropped if strip]
+        regions = {part: owed.pop(part) for part in list(owed)[: PARTS if elapsed > SPARSE_FRAMES else 1]}
+        strips = []
+        for strip, part in self._parts:
+            if region := regions.get(part):
+                cropped = strip if region is self._whole else self._locator.finder.crop(strip, region)
+                strips += [cropped] if cropped else []
+        return strips
 
 
 def _join(one: Region | None, other: Region) -> Region:
