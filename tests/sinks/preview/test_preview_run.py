@@ -1,6 +1,7 @@
 """The page in a browser, served by the real command."""
 
 import http.server
+import itertools
 import json
 import math
 import signal
@@ -13,6 +14,7 @@ from types import SimpleNamespace
 
 import numpy as np
 from browser_rig import DESKTOP
+from gaze_rig import NINE_TARGETS
 from output_samples import eventually, free_port
 
 from edge_eyes.sinks.preview.token import stored_token
@@ -21,6 +23,11 @@ RECORD_VERDICTS = """
 window.verdicts = [];
 new MutationObserver(() => verdicts.push([Date.now() / 1000, document.querySelector("#status").textContent]))
   .observe(document.querySelector("#status"), { childList: true });
+"""
+ASIDE = (1.5, 1.2)
+TARGET = """
+const target = document.querySelector("#target");
+return target.offsetWidth ? [target.style.left, target.style.top].map((percent) => parseFloat(percent) / 100) : null;
 """
 PLACE_OF = """
 const { x, y, width } = document.querySelector(arguments[0]).getBoundingClientRect();
@@ -98,8 +105,8 @@ def test_a_wrong_stream_address_is_named_without_its_password(page):
 
 @contextmanager
 def sitting(port, sitter, **pipes):
-    """The command on raw frames of a head that looks at `gaze.place`, and blinks every two seconds."""
-    gaze, stop = SimpleNamespace(place=(0.5, 0.5)), threading.Event()
+    """The command on raw frames of a head that looks at `gaze.place`, blinks, and now and then glances off."""
+    gaze, stop = SimpleNamespace(place=(0.5, 0.5), strays=False), threading.Event()
     width, height = sitter.size
 
     def film(pipe):
@@ -107,7 +114,8 @@ def sitting(port, sitter, **pipes):
         with suppress(OSError, ValueError):
             while not stop.wait(max(0, (due := max(due + 1 / 20, time.monotonic())) - time.monotonic())):
                 frame += 1
-                pipe.write(sitter.looking_at(gaze.place, shut=frame % 40 > 36).tobytes() + no_colour)
+                place = ASIDE if gaze.strays and frame % 70 > 66 else gaze.place
+                pipe.write(sitter.looking_at(place, shut=frame % 40 > 36).tobytes() + no_colour)
 
     with running(port, "--video", "-", "--raw", f"{width}x{height}", stdin=subprocess.PIPE, bufsize=0, **pipes) as run:
         threading.Thread(target=film, args=[run.stdin], daemon=True).start()
@@ -124,21 +132,20 @@ def test_a_head_that_follows_the_targets_calibrates_and_the_dot_lands_on_what_it
     def miss(place, found):
         return math.hypot(found[0] - place[0], (found[1] - place[1]) * 9 / 16)
 
+    for place, shut in itertools.product([*NINE_TARGETS, ASIDE], (False, True)):
+        sitter.looking_at(place, shut=shut)  # drawn beforehand, or a busy machine makes the head late
     with sitting(port := free_port(), sitter) as (gaze, _):
         page.open(port, (1280, 720), stored_token())
         page.wait_for("#status", "Tracking")
         page.element("#calibrate").click()
-        started, visited = time.monotonic(), []
-        while target := place_of("#target"):
-            gaze.place = (
-                min((0.08, 0.5, 0.92), key=lambda x: abs(x - target[0])),
-                min((0.08, 0.5, 0.92), key=lambda y: abs(y - target[1])),
-            )
+        started, visited, gaze.strays, stamps = time.monotonic(), [], True, []
+        while target := page.driver.execute_script(TARGET):
+            gaze.place = round(target[0], 2), round(target[1], 2)
             visited.append(gaze.place)
-            if len(visited) % 30 == 0:  # a stray look
-                gaze.place = (1.5, 1.2)
-            time.sleep(0.1)
-        seconds = time.monotonic() - started
+            stamps.append(time.monotonic())
+            time.sleep(0.05)
+        seconds, gaze.strays = time.monotonic() - started, False
+        print(f"the head was up to {np.diff(stamps).max():.2f} s late")
         assert page.text("output") == "Saved."
         assert len(set(visited)) == 9 and seconds < 30
         assert page.driver.execute_script("return document.fullscreenElement.id") == "screen"
