@@ -51,7 +51,11 @@ class Behaviour:
 
     def script(self) -> Script:
         times = sorted({self.time, *(time for moments in self._moments.values() for time, _ in moments)})
-        fields = {name: np.interp(times, *zip(*moments, strict=True)) for name, moments in self._moments.items()}
+        fields = {
+            name: np.interp(times, at, to)
+            for name, moments in self._moments.items()
+            for at, to in [np.array(moments).T]
+        }
         return [(time, Pose(**{name: fields[name][row] for name in fields})) for row, time in enumerate(times)]
 
     def _move(self, start: float, takes: float, **targets: float) -> None:

@@ -212,5 +212,5 @@ def test_in_a_shaking_picture_only_eyes_that_are_surely_shut_blink(gap, story):
 
 def test_shut_lids_that_come_to_look_a_little_open_still_raise_the_alarm():
     person = Actor()
-    person.play((OPEN, 1), (SHUT, 0.6), (0.175, 1.2))
+    person.play((OPEN, 1), (SHUT, 0.7), (0.175, 1.2))
     assert person.story == ["eyes_shut"]

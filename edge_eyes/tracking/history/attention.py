@@ -12,6 +12,7 @@ SAME_DIRECTION = 15.0  # degrees
 USABLE, SETTLED, FIXED = 1.0, 5.0, 30.0
 UPRIGHT_SHARE = 0.8  # of away_angle, up and down, where eyes range less
 BACK_SHARE = 0.8  # of away_angle, within which a look away ends
+TURNED_SHARE = 0.5  # of it, with the head turned away too: towards a profile the gaze reads too small
 
 # Directions are yaw + pitch * 1j, in degrees.
 AHEAD = record(direction=complex, seconds=float, candidates=(complex, CANDIDATES), looked_for=(float, CANDIDATES))
@@ -63,17 +64,18 @@ def is_looking_away(attention: Record, gaze: complex, head: complex, away_angle:
     limit = away_angle * (BACK_SHARE if attention.away.is_on else 1.0)
     has_gaze = not math.isnan(gaze.real)
     gaze_known = math.inf if attention.has_zone else attention.gaze.seconds
-    gaze_is_off = _off(gaze, attention.zone if attention.has_zone else attention.gaze.direction) > limit
-    head_is_off = _off(head, attention.head.direction) > limit
+    gaze_off = _off(gaze, attention.zone if attention.has_zone else attention.gaze.direction)
+    gaze_is_off, head_is_off = gaze_off > limit, _off(head, attention.head.direction) > limit
     if elapsed > 0:
         # Whichever knows ahead first keeps the other from learning a phone's place for it.
         if has_gaze and not (head_is_off and attention.head.seconds >= SETTLED):
             _learn(attention.gaze, gaze, elapsed)
         if not (gaze_is_off and gaze_known >= SETTLED):
             _learn(attention.head, head, elapsed)
+    is_turned = bool(head_is_off and attention.head.seconds >= USABLE)
     if has_gaze and gaze_known >= USABLE:
-        return gaze_is_off
-    return bool(head_is_off and attention.head.seconds >= USABLE)
+        return gaze_is_off or (is_turned and gaze_off > TURNED_SHARE * limit)
+    return is_turned
 
 
 @inner

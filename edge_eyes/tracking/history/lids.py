@@ -31,6 +31,7 @@ LID_TRAVEL = 0.4  # what going down and coming up may add to a closure
 FLICKER, CLEAR_FLICKER = 0.2, 0.1  # an opening this short does not end a long closure
 LONGEST_UNWATCHED = 0.5  # for a closure to carry on
 INTO_CLOSURE = 0.25  # a sign of life sooner than this may be only the last one before sleep
+DOZING_AFTER = 0.6
 SPEAKING_PAUSE = 1.0
 VISIBLE_AFTER = 0.2
 SPARSEST_FOR_BLINKS = 0.11  # between frames; slower frames miss too many blinks to count them
@@ -44,7 +45,8 @@ CLOSURE = record(
     is_announced=bool,
     was_lowered=bool,  # signs of life have shown the lids to be only lowered; `since` is then the last such sign
     saw_it_begin=bool,
-    is_believed=bool,  # in an unsteady picture, only once the eyes were surely shut
+    began_steadily=bool,
+    is_sure=bool,  # the eyes were surely shut, as a long blink needs, and a blink in an unsteady picture
     since=float,
     last_at=float,  # the last frame with shut eyes
     until=float,  # the first one after it
@@ -106,7 +108,7 @@ def judge_lids(
     is_falling = lids.flutter.is_on
     shuts = STAYS_SHUT if is_falling else 0.0
     # Eyes that have been shut for a while must get half way to their own open look: a sleeper's lids waver.
-    is_long = lids.closure.is_on and time - lids.closure.since > LID_TRAVEL and not lids.closure.was_lowered
+    is_long = lids.closure.is_on and time - lids.closure.since > DOZING_AFTER and not lids.closure.was_lowered
     stays = clamp(lids.open_logit / 2, STAYS_ASLEEP, STAYS_SHUT) if is_long else STAYS_SHUT
     judge_eye(face, face.right, face.left, optics, open_gap, stays if right.closed else shuts, right)
     judge_eye(face, face.left, face.right, optics, open_gap, stays if left.closed else shuts, left)
@@ -132,8 +134,9 @@ def _while_shut(lids: Record, settings: Record, lively_at: float, time: float, w
     closure = lids.closure
     if not closure.is_on or (time - closure.last_at - watched > LONGEST_UNWATCHED and not closure.is_announced):
         closure.is_on, closure.was_lowered, closure.since, closure.counted = True, False, time, 0.0
-        closure.saw_it_begin, closure.is_believed = time - lids.open_at <= LID_TRAVEL + watched, not lids.is_unsteady
-    closure.is_believed |= lids.shut >= SURELY_SHUT
+        closure.saw_it_begin = time - lids.open_at <= LID_TRAVEL + watched
+        closure.began_steadily, closure.is_sure = not lids.is_unsteady, False
+    closure.is_sure |= lids.shut >= SURELY_SHUT
     closure.last_at, before = time, closure.counted
     is_long = closure.was_lowered or time - closure.since >= settings.long_blink_after - MARGIN
     if is_long and not closure.is_announced and lively_at > closure.since + INTO_CLOSURE * (not closure.was_lowered):
@@ -161,8 +164,13 @@ def _after_shut(lids: Record, settings: Record, time: float, watched: float, new
     was_announced, closure.is_on, closure.is_announced = closure.is_announced, False, False
     if was_announced:
         announce(news, EYES_OPENED, duration)
-    elif closure.saw_it_begin and closure.is_believed and not closure.was_lowered and duration > 0:
-        if is_long and closure.counted > duration / 2:
+    elif (
+        closure.saw_it_begin
+        and (closure.is_sure or closure.began_steadily)
+        and not closure.was_lowered
+        and duration > 0
+    ):
+        if is_long and closure.is_sure and closure.counted > duration / 2:
             announce(news, LONG_BLINK, duration)
         elif clearly_open and not is_long and closure.until > closure.last_at:
             announce(news, BLINK, duration)

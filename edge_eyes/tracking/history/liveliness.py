@@ -11,7 +11,7 @@ from edge_eyes.tracking.history.timers import SWINGS, SWITCH, flip, follow_swing
 SYLLABLE, LID_MOVEMENT, HEAD_MOVEMENT = 0.06, 0.05, 3.0  # of mouth_open, of the lids' gap, and degrees of pitch
 SAME_SPEECH = 0.6  # seconds within which the network and the pixels must both show it
 NOISE_THAT_DOUBLES = 0.01  # face sizes
-WIDE, STAYS_WIDE, WIDER_THAN_A_GRIN = 0.5, 0.4, 0.65  # of mouth_open
+WIDE, STAYS_WIDE, WIDER_THAN_A_GRIN, WIDER_THAN_A_LAUGH = 0.5, 0.4, 0.65, 0.7  # of mouth_open
 LAUGH = 0.8  # seconds: a wide mouth that swings three times in these is laughing or shouting
 YAWN_ENDS_AFTER = 0.3  # seconds
 
@@ -42,7 +42,8 @@ def follow_yawns(life: Record, face: Record, settings: Record, time: float, elap
     """A yawn is a mouth held wide. Speech is not so wide for long, nor a grin at all, and laughter pulses."""
     yawning = life.yawning
     is_wide = mouth_opening(face) > (STAYS_WIDE if yawning.is_on or yawning.is_wavering else WIDE)
-    if not yawning.is_on and life.speech.last_at == time and time - life.speech.third_at < LAUGH:
+    is_pulsing = life.speech.last_at == time and time - life.speech.third_at < LAUGH
+    if is_pulsing and not yawning.is_on and life.speech.level < WIDER_THAN_A_LAUGH:
         yawning.is_wavering = False
     if is_wide:
         life.widest = max(life.widest, face.mouth_open) if yawning.is_wavering else face.mouth_open

@@ -72,7 +72,7 @@ def _follow_gaze(history: Record, face: Record, time: float, step: float, streng
         history.at_camera = is_at_camera(history.steady, STILL_AT_CAMERA if history.at_camera else AT_CAMERA)
     elif not lids.closed or time - lids.closure.since > 0.5 or lids.lowered:
         history.at_camera = False
-    is_in_sight = lids.eyes.right.in_sight or lids.eyes.left.in_sight
+    is_in_sight = (lids.eyes.right.in_sight or lids.eyes.left.in_sight) and not lids.is_too_small
     return complex(gaze.value + history.head.value - history.head_then) if is_in_sight else complex(math.nan, math.nan)
 
 
