@@ -187,7 +187,7 @@ def sample_faint_patch(
 
 
 @inner
-def _moments(patch: Floats) -> tuple[np.float32, float]:
+def _moments(patch: Floats) -> tuple[np.float32, Any]:
     """The mean and the deviation."""
     values = patch.flat
     total = squares = np.float32(0)

@@ -95,8 +95,8 @@ def write_level(
         for phase in range(fold):
             offset = (y // fold * len(columns) + y % fold) * fold + phase
             for block in range(len(columns) // fold):
-                x = np.uint64(block * fold + phase)
-                first, share = np.uint32(columns[x, 0]), columns[x, 1]
+                column = np.uint64(block * fold + phase)
+                first, share = np.uint32(columns[column, 0]), columns[column, 1]
                 value = line[first] * (256 - share) + line[first + np.uint32(1)] * share
                 level[np.uint64(offset + block * fold * fold)] = tones[np.uint8((value + 32768) >> 16)]
 
