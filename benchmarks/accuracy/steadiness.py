@@ -35,14 +35,14 @@ def measure_steadiness(setting: Setting) -> Iterator[Table]:
         ("lag behind a 30 px/s drift, px", _drift_lag, SENSOR_NOISE, np.max),
     ]
     cases += [
-        (f"sliding at {SLIDE} px/s, change a frame of {title}", partial(_jitter, values), sigma, np.max)
+        (f"sliding at {SLIDE} px/s, change a frame of {title}", partial(_jitter, values), sigma, np.nanmax)
         for title, values in SLIDING.items()
         for sigma in (0, SENSOR_NOISE)
     ]
     stages, rows = {sigma: [_Stage(setting, face, sigma) for face in faces] for sigma in (0, SENSOR_NOISE)}, []
     for case, measure, sigma, worst in cases:
         values = [measure(stage) for stage in stages[sigma]]
-        rows.append([case, f"{sigma:g}", *(f"{of(values):.3f}".replace("nan", "-") for of in (np.median, worst))])
+        rows.append([case, f"{sigma:g}", *(f"{of(values):.3f}".replace("nan", "-") for of in (np.nanmedian, worst))])
     with setting.if_possible():
         change = _openness_change(setting)
         rows.append(["change in openness that smoothing makes, `blinks.mp4`", "-", "-", f"{change:.3f}"])

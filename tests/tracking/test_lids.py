@@ -214,3 +214,9 @@ def test_shut_lids_that_come_to_look_a_little_open_still_raise_the_alarm():
     person = Actor()
     person.play((OPEN, 1), (SHUT, 0.7), (0.175, 1.2))
     assert person.story == ["eyes_shut"]
+
+
+def test_a_squint_beside_a_blink_makes_no_long_blink_of_it():
+    person = Actor()
+    person.play((OPEN, 1), (SHUT, 0.2), (0.14, 0.5), (OPEN, 1))
+    assert (person.story, person.durations("blink")) == (["blink"], [pytest.approx(0.2)])

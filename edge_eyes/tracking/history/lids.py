@@ -46,7 +46,8 @@ CLOSURE = record(
     was_lowered=bool,  # signs of life have shown the lids to be only lowered; `since` is then the last such sign
     saw_it_begin=bool,
     began_steadily=bool,
-    is_sure=bool,  # the eyes were surely shut, as a long blink needs, and a blink in an unsteady picture
+    is_sure=bool,  # the eyes were surely shut, as a blink in an unsteady picture needs
+    firm_for=float,  # seconds of it that were more than lids on their way, or a squint
     since=float,
     last_at=float,  # the last frame with shut eyes
     until=float,  # the first one after it
@@ -135,7 +136,8 @@ def _while_shut(lids: Record, settings: Record, lively_at: float, time: float, w
     if not closure.is_on or (time - closure.last_at - watched > LONGEST_UNWATCHED and not closure.is_announced):
         closure.is_on, closure.was_lowered, closure.since, closure.counted = True, False, time, 0.0
         closure.saw_it_begin = time - lids.open_at <= LID_TRAVEL + watched
-        closure.began_steadily, closure.is_sure = not lids.is_unsteady, False
+        closure.began_steadily, closure.is_sure, closure.firm_for = not lids.is_unsteady, False, 0.0
+    closure.firm_for += watched * (lids.shut >= SURELY_SHUT / 2)
     closure.is_sure |= lids.shut >= SURELY_SHUT
     closure.last_at, before = time, closure.counted
     is_long = closure.was_lowered or time - closure.since >= settings.long_blink_after - MARGIN
@@ -157,10 +159,14 @@ def _after_shut(lids: Record, settings: Record, time: float, watched: float, new
     if closure.until < closure.last_at:
         closure.until = time if lids.judged_at == closure.last_at and watched > 0 else closure.last_at
     duration, open_for = closure.until - closure.since, time - closure.until
-    is_long = closure.is_announced or closure.was_lowered or duration > settings.long_blink_after + MARGIN
+    longest = settings.long_blink_after + MARGIN
+    is_long = (
+        closure.is_announced or closure.was_lowered or closure.firm_for > longest or duration > longest + LID_TRAVEL
+    )
     wait = FLICKER if closure.is_announced or not clearly_open else CLEAR_FLICKER if is_long else 0.0
     if not has_lasted(open_for, wait):
         return False
+    is_plain = duration <= longest or closure.is_sure
     was_announced, closure.is_on, closure.is_announced = closure.is_announced, False, False
     if was_announced:
         announce(news, EYES_OPENED, duration)
@@ -170,10 +176,10 @@ def _after_shut(lids: Record, settings: Record, time: float, watched: float, new
         and not closure.was_lowered
         and duration > 0
     ):
-        if is_long and closure.is_sure and closure.counted > duration / 2:
+        if closure.firm_for > longest:
             announce(news, LONG_BLINK, duration)
-        elif clearly_open and not is_long and closure.until > closure.last_at:
-            announce(news, BLINK, duration)
+        elif clearly_open and not is_long and closure.until > closure.last_at and is_plain:
+            announce(news, BLINK, duration if duration <= longest else closure.firm_for)
             return True
     return False
 
