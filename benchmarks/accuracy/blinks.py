@@ -32,11 +32,13 @@ class Outcome(NamedTuple):
 
 
 def measure_blinks(setting: Setting) -> Iterator[Table]:
-    ours, theirs = [], []
+    ours, with_long, theirs = [], [], []
     for name, marks in _marks(setting).items():
         clip = list(clip_shots(setting.folder("blinks") / name))
         spans, sleep = [mark[:2] for mark in marks], _asleep(clip, max(mark[2] for mark in marks))
-        blinks = [(e.time - (e.duration or 0), e.time) for e in _events(setting, clip) if e.kind == "blink"]
+        closures = [(e.kind, (e.time - (e.duration or 0), e.time)) for e in _events(setting, clip) if "blink" in e.kind]
+        blinks = [span for kind, span in closures if kind == "blink"]
+        with_long.append(match_blinks(spans, [span for _, span in closures], False))
         ours.append(match_blinks(spans, blinks, any(event.kind == "eyes_shut" for event in _events(setting, sleep))))
         if faces := setting.optional(setting.peers.faces_in_runs, "mediapipe-video", [clip, sleep]):
             ended = [span for span in _closures(clip, faces[: len(clip)]) if span[1] < clip[-1].time]
@@ -50,6 +52,7 @@ def measure_blinks(setting: Setting) -> Iterator[Table]:
     ]
     corner = f"`blinks`: {len(ours)} clips, {sum(outcome.marked for outcome in ours)} blinks"
     rows = list(zip(titles, _cells(ours), _cells(theirs), strict=True))
+    rows.insert(1, ("the same, `long_blink` included", _cells(with_long)[0], _cells(theirs)[0]))
     yield Table("blinks", [corner, "edge-eyes", "MediaPipe"], rows)
 
 
