@@ -18,7 +18,7 @@ HEAD_RADIUS = 2.0  # face sizes
 def _light(thumbnail: Picture) -> float:
     total = 0
     for value in thumbnail.flat:
-        total += value
+        total += int(value)
     return float(min(max(total / max(thumbnail.size, 1) / USUAL_BRIGHTNESS, DIMMEST), 1.0))
 
 
