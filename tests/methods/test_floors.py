@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import edge_eyes
-from benchmarks.accuracy import blinks, real_life, steadiness
+from benchmarks.accuracy import blinks, gaze, pupils, real_life, steadiness
 from benchmarks.peers import Peers
 from benchmarks.setting import Setting
 from edge_eyes.measure.evaluation import collect_answers, score
@@ -30,7 +30,7 @@ def report(dataset):
 
 @pytest.mark.parametrize(
     ("name", "floors"),
-    [("bioid", (78, 96, 99.5)), ("fgnet", (77, 94, 99.2)), ("scut", (60.4, 94, 99)), ("london", (93, 100, 100))],
+    [("bioid", (80.1, 97.2, 99.7)), ("fgnet", (80, 94.5, 99.2)), ("scut", (60.4, 94, 99)), ("london", (93, 100, 100))],
 )
 def test_pupils_are_exact_and_open_eyes_are_open(report, name, floors):
     figures = report(name)
@@ -77,15 +77,19 @@ def at_most(ceiling):
 
 ANY = 0, math.inf
 LIMITS = [
-    (blinks.measure_blinks, "% of the marked", [at_least(90)]),
+    (blinks.measure_blinks, "% of the marked", [at_least(94)]),
     (blinks.measure_blinks, "% of the reported", [at_least(98)]),
-    (blinks.measure_blinks, "% of the sleeps", [at_least(95)]),
-    (real_life.measure_real_life, "`masks`", [at_least(71)]),
-    (real_life.measure_real_life, "`sunglasses`", [at_least(33), at_most(1.3)]),
-    (real_life.measure_real_life, "`winks`", [at_least(20), at_most(5)]),
-    (real_life.measure_real_life, "`night`", [at_least(85), at_least(94)]),
-    (real_life.measure_real_life, "`pose`: % found", [at_least(95)]),
-    (real_life.measure_real_life, "`pose`: yaw", [at_most(16.5)]),
+    (blinks.measure_blinks, "% of the sleeps", [at_least(97)]),
+    (real_life.measure_real_life, "`masks`", [at_least(95)]),
+    (real_life.measure_real_life, "`sunglasses`", [at_least(96), at_most(1.3)]),
+    (real_life.measure_real_life, "`winks`", [at_least(73), at_most(5)]),
+    (real_life.measure_real_life, "`night`", [at_least(88), at_least(94)]),
+    (real_life.measure_real_life, "`pose`: % found", [at_least(98)]),
+    (real_life.measure_real_life, "`pose`: yaw", [at_most(10)]),
+    (real_life.measure_real_life, "`drivers`", [at_least(90), at_most(2)]),
+    (gaze.measure_gaze, "edge-eyes", [at_most(6.7), at_most(2.6)]),
+    (pupils.measure_degraded, "rolled by 90", [ANY, ANY, at_least(98)]),
+    (steadiness.measure_steadiness, "sliding at 20 px/s, change a frame of yaw", [at_most(0.04)]),
     (steadiness.measure_steadiness, "wander", [ANY, at_most(0.05)]),
 ]
 
