@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge_eyes import Tracker
+from edge_eyes import Tracker, watch
 from edge_eyes.cli import main
 from edge_eyes.measure.analysis.analyst import Analyst
 
@@ -71,20 +71,39 @@ def test_a_video_owes_nothing_to_the_one_before_it(place, ffmpeg, mp4):
     assert table(Path("out/a.csv")) == table(Path("out/b.csv")) and table(Path("out/b.csv"))[-1]["position_mm_z"]
 
 
+def times_of(kinds, frames):
+    tracker, times = Tracker(), []
+    for number, frame in enumerate(frames):
+        tracker.update(frame, number / 30)
+        times += [event.time for event in tracker.events if event.kind in kinds]
+    return times
+
+
+def read_by_opencv(clip):
+    reader = cv2.VideoCapture(str(clip))
+    while (frame := reader.read()[1]) is not None:
+        yield frame
+
+
 def test_the_blinks_are_those_that_a_tracker_gives(dataset, tmp_path):
     clips = sorted(dataset("blinks").glob("*.mp4"))
     assert analyse(dataset("blinks"), "--out", tmp_path) == 0
     summary, total = table(tmp_path / "summary.csv"), 0
     for clip in clips:
-        reader, tracker, blinks = cv2.VideoCapture(str(clip)), Tracker(), []
-        while (frame := reader.read()[1]) is not None:
-            tracker.update(frame, (reader.get(cv2.CAP_PROP_POS_FRAMES) - 1) / 30)
-            blinks += [event.time for event in tracker.events if event.kind == "blink"]
-        found = [float(row["time"]) for row in table(tmp_path / f"{clip.stem}.events.csv") if row["kind"] == "blink"]
-        assert found == pytest.approx(blinks, abs=0.034), clip.name  # brightness by way of BGR is rounded twice
+        rows = table(tmp_path / f"{clip.stem}.events.csv")
+        blinks = [event.time for result in watch(video=clip) for event in result.events if event.kind == "blink"]
+        assert [float(row["time"]) for row in rows if row["kind"] == "blink"] == pytest.approx(blinks, abs=1e-3)
+        # OpenCV's frames are rounded twice, which moves the end of a slow blink by a frame or two.
+        closures = times_of({"blink", "long_blink"}, read_by_opencv(clip))
+        assert len(closures) == sum(row["kind"] in ("blink", "long_blink") for row in rows), clip.name
         assert sum(int(row["blinks"] or 0) for row in summary if row["name"] == clip.stem) == len(blinks)
         total += len(blinks)
     assert len(clips) == 40 and total > 100
+
+
+def test_reading_adds_nothing_to_perclos(shared, tmp_path):
+    assert analyse(shared / "data" / "video" / "blinks.mp4", "--out", tmp_path) == 0
+    assert float(table(tmp_path / "summary.csv")[0]["perclos"]) < 0.02
 
 
 def test_only_what_is_missing_or_changed_is_done_again(place, clip):

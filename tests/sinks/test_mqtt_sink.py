@@ -57,7 +57,7 @@ def test_every_event_is_sent_but_state_is_rate_limited(mosquitto):
 def test_attention_is_sent_when_it_changes_and_outlasts_a_missed_frame(mosquitto):
     heard = mosquitto.listen()
     awake = sample_face()._replace(state="attentive", looking_at_camera=True, zone='a/#"zone')
-    asleep = sample_face(closed=True)._replace(state="asleep", looking_at_camera=False)
+    asleep = sample_face(closed=True)._replace(state="asleep", looking_at_camera=False, zone=None)
     steps = [
         ([sample_result(0, [awake])], ["attentive", True, 'a/#"zone']),
         ([sample_result(1, []), sample_result(2, [asleep])], ["asleep", False, None]),

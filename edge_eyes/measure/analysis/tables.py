@@ -24,7 +24,7 @@ SAMPLE = np.dtype(
         (name, np.float64)
         for name in (
             *("time", "seconds", "id", "right_openness", "left_openness", "right_closed", "left_closed"),
-            *("gaze_yaw", "gaze_pitch", "mouth_open", "state"),
+            *("gaze_yaw", "gaze_pitch", "mouth_open", "state", "lowered"),
         )
     ]
 )
@@ -34,7 +34,10 @@ Samples = NDArray[np.void]
 def sample_of(face: Face, time: float, seconds: float) -> tuple[float | None, ...]:
     right, left = face.right_eye, face.left_eye
     lids = right.openness, left.openness, right.closed, left.closed
-    return time, seconds, face.id, *lids, face.gaze_yaw, face.gaze_pitch, face.mouth_open, STATE_CODES[face.state]
+    # A tracker calls lids open though they show no iris when it sees that the person is reading.
+    lowered = right.gaze is None and left.gaze is None and False in (right.closed, left.closed)
+    signals = face.gaze_yaw, face.gaze_pitch, face.mouth_open, STATE_CODES[face.state], lowered
+    return time, seconds, face.id, *lids, *signals
 
 
 def as_text(text: str) -> str:
@@ -47,6 +50,18 @@ def event_row(frame: int, event: Event) -> tuple[object, ...]:
     zone = event.zone and (event.zone if as_text(event.zone) == event.zone else f"'{event.zone}")
     screen = event.screen or (None, None)
     return frame, event.time, event.kind, event.face_id, event.duration, closed, event.pitch, *screen, zone
+
+
+def _take_back_reading(totals: defaultdict[str, float], samples: Samples, shut: NDArray[np.float64]) -> None:
+    """A closure that proves to be lowered lids adds nothing to PERCLOS, as in a tracker."""
+    closure = totals["closure"]
+    for seconds, lowered, is_shut in zip(
+        samples["seconds"].tolist(), samples["lowered"].tolist(), shut.tolist(), strict=True
+    ):
+        if lowered:
+            totals["shut"] -= closure
+        closure = closure + seconds if is_shut == 1 else 0.0
+    totals["closure"] = closure
 
 
 class Totals:
@@ -75,6 +90,7 @@ class Totals:
                 conditions, (holds * (own * samples["seconds"])).sum(axis=1).tolist(), strict=True
             ):
                 totals[name] += seconds
+            _take_back_reading(totals, samples[own], shut[own])
 
     def count(self, event: Event) -> None:
         self._events[event.face_id, event.kind] += 1
@@ -93,7 +109,7 @@ class Totals:
             "time_lids_seen": totals["lids_seen"],
         }
         if seen := totals["lids_seen"]:
-            row |= {"perclos": totals["shut"] / seen, "long_blinks": self._events[face_id, "long_blink"]}
+            row |= {"perclos": max(totals["shut"], 0) / seen, "long_blinks": self._events[face_id, "long_blink"]}
             row |= {f"time_{state}": totals[state] for state in ("drowsy", "asleep")}
             if totals["in_view"] <= SPARSEST_FOR_BLINKS * totals["frames"]:
                 row |= {"blinks": blinks, "blink_rate": 60 * blinks / seen}

@@ -166,7 +166,7 @@ def _after_shut(lids: Record, settings: Record, time: float, watched: float, new
     wait = FLICKER if closure.is_announced or not clearly_open else CLEAR_FLICKER if is_long else 0.0
     if not has_lasted(open_for, wait):
         return False
-    is_plain = duration <= longest or closure.is_sure
+    is_plain = duration <= longest or closure.is_sure or closure.firm_for > duration / 2
     was_announced, closure.is_on, closure.is_announced = closure.is_announced, False, False
     if was_announced:
         announce(news, EYES_OPENED, duration)
