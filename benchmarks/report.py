@@ -40,7 +40,7 @@ def rewrite_docs(pages: Iterable[Path], table: Table) -> int:
     """Returns the number of places that the table went into."""
     places = 0
     for page in pages:
-        text, found = _place(table.name).subn(lambda _: f"{table}\n", page.read_text(encoding="utf-8"))
+        text, found = _place(table.name).subn(lambda _: f"{table}\n", page.read_text(encoding="utf-8"), count=1)
         if found:
             page.write_text(text, encoding="utf-8")
         places += found

@@ -41,6 +41,7 @@ LANDMARKS = record(
     mouth_seen=float,  # a logit
     velocity_x=float,  # pixels a frame, by which the cascade predicts the next place
     velocity_y=float,
+    last_speed=float,  # the same for the frame before, as a length
     # When the face network overrules a doubtful frame, its score stands for some more frames that are about as good.
     vouched_score=float,
     vouched_above=float,  # the tracker network's logit

@@ -68,6 +68,7 @@ LOOK = record(
 )
 
 STILL_SPEED = 0.02  # face sizes a frame; anything slower is as likely noise
+SUDDEN = 10.0  # times the last frame's speed
 MOMENTUM = 0.85  # the share of its last step that a face is expected to move again
 SEEN_SPAN = 4.0  # logits, over which an eye's place passes from the face's estimate to the pupil's
 
@@ -75,7 +76,9 @@ SEEN_SPAN = 4.0  # logits, over which an eye's place passes from the face's esti
 @inner
 def _predict(face: Record) -> None:
     face.vouched_frames -= 1
-    is_moving = face.velocity_x**2 + face.velocity_y**2 > (STILL_SPEED * face.size) ** 2
+    # One step from rest may be a jump, which does not go on.
+    speed = math.sqrt(face.velocity_x**2 + face.velocity_y**2)
+    is_moving, face.last_speed = STILL_SPEED * face.size < speed < SUDDEN * face.last_speed, speed
     across, down = (MOMENTUM * face.velocity_x, MOMENTUM * face.velocity_y) if is_moving else (0.0, 0.0)
     face.x, face.y, face.velocity_x, face.velocity_y = face.x + across, face.y + down, across, down
     face.right.pupil_x, face.right.pupil_y = face.right.pupil_x + across, face.right.pupil_y + down
