@@ -50,7 +50,7 @@ def _multiply_adds(setting: Setting, shots: list[Shot]) -> NDArray[np.int64]:
 
 def measure_instructions(setting: Setting) -> Iterator[Table]:
     if not shutil.which("valgrind"):
-        raise Missing("no valgrind: install it with apt")
+        raise Missing("no valgrind: install a release newer than 3.19")
     clips = [setting.clip(name)[: 10 if setting.quick else None] for name in SINGLE_FACE_CLIPS]
     with tempfile.TemporaryDirectory() as folder:
         save_runs(file := Path(folder, "frames.npz"), clips)
