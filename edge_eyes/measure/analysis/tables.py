@@ -35,7 +35,7 @@ def sample_of(face: Face, time: float, seconds: float) -> tuple[float | None, ..
     right, left = face.right_eye, face.left_eye
     lids = right.openness, left.openness, right.closed, left.closed
     # A tracker calls lids open though they show no iris when it sees that the person is reading.
-    lowered = right.gaze is None and left.gaze is None and False in (right.closed, left.closed)
+    lowered = not (right.gaze or left.gaze) and any(eye.closed is False and eye.inner for eye in (right, left))
     signals = face.gaze_yaw, face.gaze_pitch, face.mouth_open, STATE_CODES[face.state], lowered
     return time, seconds, face.id, *lids, *signals
 
