@@ -29,6 +29,7 @@ class Link:
         self._wake = wake
         self._trouble: str | None = None
         self._closing = False
+        self._has_left = threading.Event()
         self._presence_topic = broker.topic(device, "presence")
         self._client = client = broker.client(f"edge-eyes-{device}")
         # The will replaces presence itself, so that not even a plain subscriber is left with a stale "present".
@@ -54,11 +55,13 @@ class Link:
     def close(self) -> None:
         """paho's thread is not joined: it may be waiting for a name or a dead host."""
         self._closing = True
-        if self.connected:
+        if was_connected := self.connected:
             goodbye = self._client.publish(self._presence_topic, "offline", qos=1, retain=True)
             with suppress(RuntimeError, ValueError):  # the link has just failed, which sends the will
                 goodbye.wait_for_publish(CLOSE_SECONDS)
         self._client.disconnect()
+        if was_connected:  # if the process ended before paho's thread had sent that, the broker would add the will
+            self._has_left.wait(CLOSE_SECONDS)
 
     def _on_connect(self, client: Client, _: object, __: object, reason: ReasonCode, ___: object) -> None:
         if reason.is_failure:
@@ -75,6 +78,8 @@ class Link:
 
     def _on_disconnect(self, *_: object) -> None:
         self.connected = False
+        if self._closing:
+            self._has_left.set()
         if self._trouble is None:
             self._report("the connection was lost" if self.connections else "closed the connection (mqtts://?)")
 
