@@ -26,6 +26,9 @@ class Found:
     def __len__(self) -> int:
         return len(self._finds)
 
+    def count_sure(self, least_size: float) -> int:
+        return sum(place_at(face).size >= least_size and score_of(face) >= self._sure for _, face in self)
+
     def is_sure_of(self, place: Place) -> bool:
         return any(score_of(self._finds[key][1]) >= self._sure for key in self._covering(*place[:3]))
 

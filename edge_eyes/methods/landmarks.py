@@ -47,12 +47,12 @@ LANDMARKS = record(
     vouched_above=float,  # the tracker network's logit
     vouched_frames=float,
 )
-_FIELDS = LANDMARKS.itemsize // 8
+_UNKNOWN = np.full(LANDMARKS.itemsize // 8, np.nan)
 
 
 def landmarks_at(place: Place) -> Landmarks:
     """Landmarks that hold nothing yet but where to look."""
-    values = np.full(_FIELDS, np.nan)
+    values = _UNKNOWN.copy()
     values[: len(place)] = place
     return values.view(LANDMARKS)
 

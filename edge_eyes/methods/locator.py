@@ -79,13 +79,7 @@ class Locator:
         for searched_down_to, proposals in chain([(0.0, lately)], levels):
             if proposals:
                 self._verify(pixels, proposals, too_small, held, found, rejections)
-            if (
-                len(found) >= room
-                and sum(
-                    place_at(face).size >= searched_down_to and score_of(face) >= self.cascade.sure for _, face in found
-                )
-                >= room
-            ):
+            if len(found) >= room and found.count_sure(searched_down_to) >= room:
                 break
         if not found:
             return []
@@ -117,11 +111,8 @@ class Locator:
         """Offer `found` the proposals that prove to be new faces."""
         too_large = LARGEST_SHARE * math.hypot(*pixels.shape[:2])
         for score, place in proposals:
-            if (
-                is_among(held, *place[:3])
-                or found.is_sure_of(place)
-                or (rejections and rejections.covers(score, place))
-            ):
+            is_taken = (held and is_among(held, *place[:3])) or (found and found.is_sure_of(place))
+            if is_taken or (rejections and rejections.covers(score, place)):
                 continue
             landmarks = landmarks_at(place)
             if self.cascade.is_face(pixels, landmarks):

@@ -5,7 +5,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import types
+from llvmlite import binding
+from numba.core import cgutils, imputils, types
+from numba.extending import intrinsic
 
 from edge_eyes.runtime.kernel_cache import KernelCache
 
@@ -33,6 +35,28 @@ def unchecked(kernel: Function) -> Function:
     """
     (compiled,) = cast(Any, kernel).overloads.values()
     return cast(Function, compiled.entry_point)
+
+
+def linked(kernel: Function) -> Function:
+    """An `entry` for other kernels to call. Numba would compile a copy of it into each, and these share the one."""
+    (compiled,) = cast(Any, kernel).overloads.values()
+    name, wanted = f"{kernel.__module__}.{kernel.__name__}", compiled.signature
+    binding.add_symbol(name, compiled.library.get_pointer_to_function(compiled.fndesc.mangled_name))
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        given = zip(cgutils.unpack_tuple(builder, arguments[0]), signature.args[0], wanted.args, strict=True)
+        values, convention = [context.cast(builder, *argument) for argument in given], context.call_conv
+        kind = convention.get_function_type(wanted.return_type, wanted.args)
+        callee = cgutils.get_or_insert_function(builder.module, kind, name)
+        status, answer = convention.call_function(builder, callee, wanted.return_type, wanted.args, values)
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+        return imputils.fix_returning_optional(context, builder, wanted, status, answer)
+
+    def call(typing_context: Any, *arguments: Any) -> Any:
+        return wanted.return_type(numba.types.StarArgTuple.from_types(arguments)), emit
+
+    return cast(Function, intrinsic(call))
 
 
 def part(function: Function) -> Function:

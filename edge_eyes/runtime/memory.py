@@ -2,9 +2,12 @@
 
 from typing import Any
 
-from numba import types
+import numpy as np
+from numba import from_dtype, types
 from numba.core import cgutils
 from numba.extending import intrinsic
+
+from edge_eyes.runtime.jit import PIXELS
 
 
 def _array_over(context: Any, builder: Any, kind: Any, pointer: Any, shape: list[Any]) -> Any:
@@ -33,7 +36,24 @@ def _array_at(dtype: Any) -> Any:
     return intrinsic(array_at)
 
 
-bytes_at, floats_at = _array_at(types.int8), _array_at(types.float32)
+bytes_at, floats_at, sizes_at = _array_at(types.int8), _array_at(types.float32), _array_at(types.intp)
+
+
+def records_at(dtype: np.dtype[np.void]) -> Any:
+    """The same for arrays of a `record`."""
+    return _array_at(from_dtype(dtype))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def pixels_at(typing_context: Any, address: Any, shape: Any, strides: Any) -> Any:
+    """The picture (height, width, channels) whose first byte is at an address."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array, first = context.make_array(PIXELS)(context, builder), builder.inttoptr(arguments[0], cgutils.voidptr_t)
+        context.populate_array(array, data=first, shape=arguments[1], strides=arguments[2], itemsize=1, meminfo=None)
+        return array._getvalue()
+
+    return PIXELS(types.intp, types.UniTuple(types.intp, 3), types.UniTuple(types.intp, 3)), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -85,11 +85,16 @@ def pass_over_head(before: Picture, now: Picture, cell: int, landmarks: Landmark
                 before[row, column] = now[row, column]
 
 
-@entry(uint8[:, ::1], uint8[:, ::1])
-def count_covered(before: Picture, now: Picture) -> int:
-    """How many cells show something else now."""
-    count, least = 0, COVERED * _light(now)
-    for row in range(now.shape[0]):
-        for column in range(now.shape[1]):
-            count += abs(_change(before, now, row, column)) > least
-    return count
+@inner
+def most_covered(before: Picture, now: Picture, side: int) -> int:
+    """The most cells that show something else now, in any square of this side."""
+    (rows, columns), least, most = now.shape, COVERED * _light(now), 0
+    step = max(side // 4, 1)
+    for top in range(0, max(rows - side, 0) + step, step):
+        for left in range(0, max(columns - side, 0) + step, step):
+            count = 0
+            for row in range(top, min(top + side, rows)):
+                for column in range(left, min(left + side, columns)):
+                    count += abs(_change(before, now, row, column)) > least
+            most = max(most, count)
+    return most

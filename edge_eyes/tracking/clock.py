@@ -5,7 +5,12 @@ import math
 import time
 from typing import Any
 
+import numpy as np
+from numba import boolean, float64
+from numpy.typing import NDArray
+
 from edge_eyes.errors import InputError
+from edge_eyes.runtime.jit import Record, array_of, entry, inner, record, unchecked
 from edge_eyes.tracking.history.settings import FIRST_TIME, LONGEST_GAP
 
 USUAL_STEP = 1 / 30
@@ -15,12 +20,43 @@ LONGEST_COUNTED = 3600.0  # seconds of one gap, so that timestamps in the wrong 
 log = logging.getLogger(__name__)
 
 
+CLOCK = record(
+    timestamp=float,  # the caller's, of this frame
+    time=float,  # for durations
+    step=float,  # since the last frame, for smoothing and searching
+    steps=float,  # their sum
+)
+Reading = tuple[float, float, float, float]
+
+
+@inner
+def reading_at(clock: Record, now: float, is_given: bool) -> Reading:
+    """The clock's fields at the next frame. `is_given` is False for a timestamp that is only the present."""
+    elapsed = 0.0 if math.isnan(clock.timestamp) else now - clock.timestamp
+    step = elapsed if 0 <= elapsed <= LONGEST_GAP else LONGEST_GAP
+    if elapsed == 0 or (not is_given and elapsed < USUAL_STEP):
+        step = USUAL_STEP
+    return now, clock.time + (LONGEST_GAP if elapsed < 0 else min(elapsed, LONGEST_COUNTED)), step, clock.steps + step
+
+
+@entry(array_of(CLOCK), float64, boolean)
+def move_on(clocks: NDArray[np.void], now: float, is_given: bool) -> tuple[float, Reading]:
+    """Returns the timestamp before, and the new fields."""
+    clock: Record = clocks[0]
+    before, reading = clock.timestamp, reading_at(clock, now, is_given)
+    clock.timestamp, clock.time, clock.step, clock.steps = reading
+    return before, reading
+
+
+_move_on = unchecked(move_on)
+
+
 class Clock:
+    """Kernels may move its `record` on too, so the attributes of the same names hold only after `advance`."""
+
     def __init__(self) -> None:
-        self.timestamp = math.nan  # the caller's, of this frame
-        self.time = FIRST_TIME  # for durations
-        self.step = USUAL_STEP  # since the last frame, for smoothing and searching
-        self.steps = 0.0  # their sum
+        self.timestamp, self.time, self.step, self.steps = reading = math.nan, FIRST_TIME, USUAL_STEP, 0.0
+        self.record = np.array([reading], CLOCK)
         self._gaps, self._gap_ended, self._gap_noted_at, self._has_warned = 0, math.nan, 0.0, False
 
     def advance(self, timestamp: Any) -> float:
@@ -29,20 +65,15 @@ class Clock:
         Raises InputError if the timestamp is neither a number nor None, which stands for the present.
         """
         now = time.monotonic() if timestamp is None else _checked(timestamp)
-        elapsed = 0.0 if math.isnan(self.timestamp) else now - self.timestamp
+        before, (self.timestamp, self.time, self.step, self.steps) = _move_on(self.record, now, timestamp is not None)
+        elapsed = 0.0 if math.isnan(before) else now - before
         if elapsed > LONGEST_GAP:
-            self._note_gap(now, elapsed)
-        self.timestamp = now
-        self.time += LONGEST_GAP if elapsed < 0 else min(elapsed, LONGEST_COUNTED)
-        self.step = elapsed if 0 <= elapsed <= LONGEST_GAP else LONGEST_GAP
-        if elapsed == 0 or (timestamp is None and elapsed < USUAL_STEP):
-            self.step = USUAL_STEP
-        self.steps += self.step
+            self._note_gap(before, now)
         return math.inf if elapsed < 0 else elapsed
 
-    def _note_gap(self, now: float, gap: float) -> None:
+    def _note_gap(self, before: float, now: float) -> None:
         """Warn once of frames that keep coming too far apart. If they really took that long, the unit is right."""
-        self._gaps = self._gaps + 1 if self._gap_ended == self.timestamp else 1
+        gap, self._gaps = now - before, self._gaps + 1 if self._gap_ended == before else 1
         waited, self._gap_ended, self._gap_noted_at = time.monotonic() - self._gap_noted_at, now, time.monotonic()
         if self._gaps >= GAPS_IN_A_ROW and not self._has_warned:
             self._has_warned = True

@@ -1,32 +1,27 @@
 """Decides how much of a frame to search, so that looking for faces costs little more than following them."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from edge_eyes.methods.cascade.finder import LARGEST_FACE, Region, Strip
 from edge_eyes.methods.cascade.pyramid import shrink
-from edge_eyes.methods.landmarks import Landmarks
+from edge_eyes.methods.landmarks import Landmarks, place_at
 from edge_eyes.methods.locator import Locator
 from edge_eyes.methods.rejections import Rejections
 from edge_eyes.picture import Picture
 from edge_eyes.runtime.jit import unchecked
-from edge_eyes.tracking.changes import count_covered, pass_over_head, take_changes
+from edge_eyes.tracking.changes import pass_over_head, take_changes
+from edge_eyes.tracking.takeover import RESTING_TAKEOVER_PAUSE, TAKEOVER_SIZE, begins_search, new_takeover
 
 PARTS = 3  # a search is spread over this many frames
 SPARSE_FRAMES = 0.09  # seconds apart; slower frames each get every part
 RESTING_PAUSE = 0.4  # seconds between parts that are searched all over, in case a still face was missed
 MOSTLY = 0.7  # of the picture; cropping a search to a larger change saves less than it costs
-TAKEOVER_SIZE = 1.5  # a face this many times as large takes a held one's place
-TAKEOVER_PAUSE, RESTING_TAKEOVER_PAUSE = 1.0, 10.0  # seconds between looks for one, and searches if nothing changes
-BUSY_TAKEOVER_PAUSE = 3.0  # the pause grows to this while the scene keeps changing
-TAKEOVER_AREA = 4.0  # in squared sizes of the held face: a quarter of the larger one's box
-LIKE_SIZE = 0.9  # of the held face, to that at the last search
 LEVEL_OVERLAP = 1.1  # a level also finds faces this much smaller than it answers for
 
 _shrink, _take_changes, _pass_over_head = unchecked(shrink), unchecked(take_changes), unchecked(pass_over_head)
-_count_covered = unchecked(count_covered)
+_begins_search = unchecked(begins_search)
 
 
 class SearchSchedule:
@@ -40,13 +35,12 @@ class SearchSchedule:
         self._owed: dict[int, Region] = {}  # what has changed since each part's last search, the longest waiting first
         self._is_urgent, self._rejections = True, Rejections()
         self._resting_part, self._resting_due = 0, 0.0
-        self.takeover_at = self._takeover_pause = TAKEOVER_PAUSE
-        self._larger_due, self._larger_than = (
-            0.0,
-            math.inf,
-        )  # when to search in any case, and the last size searched for
         self._cell = max(4, round(least_size * 8 / 7))
         self._thumbnail, self._searched = np.zeros((2, height // self._cell, width // self._cell), np.uint8)
+        largest = LARGEST_FACE * self._strips[0].scale / LEVEL_OVERLAP if self._strips else 0.0
+        self._takeover = new_takeover(largest / TAKEOVER_SIZE, self._cell)
+        self._search_by = self._takeover["search_by"]
+        self.scene = self._takeover, self._searched, self._thumbnail  # for a kernel that looks out for a takeover
 
     def hurry(self) -> None:
         """Make the next search a whole one."""
@@ -62,30 +56,31 @@ class SearchSchedule:
         lost: Sequence[Landmarks],
     ) -> list[Landmarks] | None:
         """New faces in the part of the frame whose turn it is, or None if nothing needed searching."""
-        self._larger_due = 0.0
+        self._search_by[0] = 0.0
         self._glance(pixels, held)
         strips = self._strips_due(clock, elapsed)
         if not strips:
             return None
-        self._rejections.advance(clock)
-        return self._locator.search(pixels, self.least_size, room, held, strips, lost, self._rejections)
+        self._rejections.clock = clock
+        found = self._locator.search(pixels, self.least_size, room, held, strips, lost, self._rejections)
+        if found and strips is self._strips and not held:  # these are the largest faces that there are
+            self._search_by[0], self._takeover["searched_for"] = (
+                clock + RESTING_TAKEOVER_PAUSE,
+                place_at(found[-1]).size,
+            )
+        return found
+
+    def is_takeover_due(self, clock: float) -> bool:
+        return bool(clock >= self._takeover["look_at"].item())
 
     def search_larger(self, pixels: Picture, clock: float, size: float, held: Sequence[Landmarks]) -> list[Landmarks]:
-        """A face large enough to take the place of a held one of this size, if there is one. Due at `takeover_at`."""
-        self.takeover_at, least = clock + TAKEOVER_PAUSE, TAKEOVER_SIZE * size
-        finest = LEVEL_OVERLAP * least / LARGEST_FACE
-        if not self._strips or self._strips[0].scale <= finest:
-            return []
+        """A face large enough to take the place of a held one of this size, if there is one."""
         self._glance(pixels, held)
-        covered = _count_covered(self._searched, self._thumbnail) * self._cell**2
-        if covered < TAKEOVER_AREA * size**2 and clock < self._larger_due and size > LIKE_SIZE * self._larger_than:
-            self._takeover_pause = TAKEOVER_PAUSE
+        if not _begins_search(self._takeover, self._searched, self._thumbnail, size, clock):
             return []
-        self.takeover_at = clock + self._takeover_pause
-        self._takeover_pause = min(2 * self._takeover_pause, BUSY_TAKEOVER_PAUSE)
         self._searched[...], self._is_urgent = self._thumbnail, True  # smaller faces go unsearched
-        self._larger_due, self._larger_than = clock + RESTING_TAKEOVER_PAUSE, size
-        strips = [strip for strip in self._strips if strip.scale > finest]
+        least = TAKEOVER_SIZE * size
+        strips = [strip for strip in self._strips if strip.scale > LEVEL_OVERLAP * least / LARGEST_FACE]
         return [face for face in self._locator.search(pixels, least, 1, held, strips) if face["size"] >= least]
 
     def _glance(self, pixels: Picture, held: Sequence[Landmarks]) -> None:

@@ -1,6 +1,7 @@
 """One face, from frame to frame."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,10 +32,11 @@ class Track:
 
     def __init__(self, face_id: int, landmarks: Landmarks, settings: NDArray[np.void]) -> None:
         self.id, self.landmarks, self._settings = face_id, landmarks, settings
-        self._history = np.zeros(1, HISTORY)
-        self._fields: Record = self._history[0]
-        self.steady: Landmarks = self._history["steady"]  # a failed look leaves it where the face was last seen
+        self.history = np.zeros(1, HISTORY)
+        self._fields: Record = self.history[0]
+        self.steady: Landmarks = self.history["steady"]  # a failed look leaves it where the face was last seen
         self.steady[...] = landmarks
+        self._news = self.history["news"]
         self.is_present = False  # between its face_found and face_lost
         self.needs_proof = False
         self.light = 0  # an index into LIGHTS
@@ -43,13 +45,16 @@ class Track:
 
     def report(self, pixels: Picture, time: float, step: float, timestamp: float, events: list[Event]) -> Face | None:
         """Take in this frame's landmarks. None if they are too small, or of another face."""
-        answer = _take_frame(pixels, self.landmarks, self._history, self._settings, time, step)
-        if answer is None:
-            return None
+        answer = _take_frame(pixels, self.landmarks, self.history, self._settings, time, step)
+        return None if answer is None else self.face_from(answer, timestamp, events)
+
+    def face_from(self, answer: tuple[Any, ...], timestamp: float, events: list[Event]) -> Face:
+        """The same for a frame that `take_frame` has taken in."""
         confidence, box, right, left, rest, state, self.light, news, self.needs_proof = answer
         if news:
-            kinds, durations = (self._fields["news"][name][:news].tolist() for name in ("kinds", "durations"))
-            events += [Event(KINDS[k], timestamp, self.id, round(d, 6)) for k, d in zip(kinds, durations, strict=True)]
+            _, kinds, durations = self._news.item()
+            for kind, duration in zip(kinds.tolist(), durations.tolist()[:news], strict=False):
+                events.append(Event(KINDS[kind], float(timestamp), self.id, round(duration, 6)))
         return _new(Face, (self.id, confidence, box, _new(Eye, right), _new(Eye, left)) + rest + _ENDINGS[state])
 
     def point(

@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Iterable
+from time import monotonic
 from typing import Any, Literal
 
 import numpy as np
@@ -24,10 +25,10 @@ from edge_eyes.tracking.history.settings import LONGEST_GAP, SETTINGS
 from edge_eyes.tracking.roster import Roster
 from edge_eyes.tracking.schedule import SearchSchedule
 from edge_eyes.tracking.track import REMEMBERED_FOR, Track
+from edge_eyes.tracking.usual_frame import NOT_LOOKED, THERE, Held, take_usual_frame
 
 LET_GO_BELOW = 0.75  # of the least size: less than a search admits, so that a face at the limit does not come and go
-_UINT8 = np.dtype(np.uint8)
-_light_on_scene = unchecked(light_on_scene)
+_light_on_scene, _take_usual_frame = unchecked(light_on_scene), unchecked(take_usual_frame)
 
 
 class Tracker:
@@ -88,7 +89,9 @@ class Tracker:
         }.items():
             settings[name] = check_number(name, seconds)
         self._size, self._has_boxes = (1, 1), False
-        self._usual_shape: tuple[int, ...] = ()  # of frames that need no checks or conversion
+        self._held: Held = ()  # while the next frame may be a usual one
+        self._lone_track: Track
+        self._found = np.array([NOT_LOOKED], np.int64)
         self._optics_lock, self._lens, self._distance_scale = threading.Lock(), Lens(), 1.0
         lens = Lens() if field_of_view is None else Lens(field_of_view, is_guess=False)
         self.lens = lens._replace(distortion=lens_distortion)
@@ -164,53 +167,45 @@ class Tracker:
         Raises:
             InputError: The frame, the timestamp or a box cannot be used.
         """
-        # Between live frames the caches go cold and every call is dear, so the usual frame's work is written out here.
-        if type(frame) is np.ndarray and frame.shape == self._usual_shape and frame.dtype is _UINT8:
-            pixels = frame if frame.ndim == 3 else frame[:, :, None]
-        else:
-            pixels = self._take_unusual(frame)
-        given = None if boxes is None else list(checked_boxes(boxes))
-        clock, roster = self._clock, self._roster
-        if type(timestamp) is float and 0 < (step := timestamp - clock.timestamp) <= LONGEST_GAP:
-            clock.timestamp, clock.step = timestamp, step
-            clock.time += step
-            clock.steps += step
-        else:
-            self._advance(timestamp)
-            timestamp, step = clock.timestamp, clock.step
-        events = self.events = []
+        if boxes is None and (held := self._held):
+            now = monotonic() if timestamp is None else timestamp
+            if answer := _take_usual_frame(frame, now, timestamp is not None, held):
+                track, self.events, self.state = self._lone_track, [], "tracking"
+                face = track.face_from(answer, now, self.events)
+                self.light = LIGHTS[track.light]
+                return [self._point(track, face, float(now)) if self._is_pointing else face]
+        pixels, given = self._take_picture(frame), None if boxes is None else list(checked_boxes(boxes))
+        self._advance(timestamp)
+        self._held, self.events, roster = (), [], self._roster
         if roster.lost:
-            roster.review_lost(events)
-        held = roster.held
-        if given is None and self._max_faces == len(held) == 1 and clock.steps < self._schedule.takeover_at:
-            track = held[0]
-            if self._can_track and not (track.needs_proof or self._is_pointing):
-                is_there = self._track(pixels, track.landmarks)
-                if is_there and (face := track.report(pixels, clock.time, step, timestamp, events)):
-                    self.state, self.light = "tracking", LIGHTS[track.light]
-                    return [face]
-                self._lose(track, is_there)
-                self._search(pixels)
-                return self._report(pixels)
+            roster.review_lost(self.events)
         self._find(pixels, given)
-        return self._report(pixels)
+        faces = self._report(pixels)
+        if len(roster.held) == self._max_faces == 1 and given is None and not roster.lost:
+            self._expect_usual_frames(roster.held[0])
+        return faces
 
     def lose_faces(self, timestamp: float) -> list[Event]:
         """End every track, for the camera is gone. Returns their `face_lost` events."""
-        self.events = self._roster.end_all(timestamp)
+        self._held, self.events = (), self._roster.end_all(timestamp)
         self._schedule.hurry()
         return self.events
 
     def _use(self, locator: Locator) -> None:
         self._locator, self.needs_colour = locator, locator.needs_colour
-        self._can_track, self._track = locator.can_track, locator.cascade.track
         self.method, self.model = locator.bundle.method, locator.bundle.version
         self._settings["sure_score"] = locator.cascade.sure
         self._plan_search()
 
+    def _expect_usual_frames(self, track: Track) -> None:
+        if self._locator.can_track and (cascade := self._locator.cascade).can_follow:
+            records = self._clock.record, self._settings, cascade.record, track.landmarks, track.history
+            self._held, self._lone_track = (*records, *self._schedule.scene, self._found), track
+
     def _plan_search(self) -> None:
+        self._held = ()
         least = least_eye_distance(*self._size, self._min_eye_distance)
-        self._schedule = SearchSchedule(self._locator, *self._size, least)
+        self._schedule: SearchSchedule = SearchSchedule(self._locator, *self._size, least)
         self._set_least_size()
 
     def _set_least_size(self) -> None:
@@ -222,16 +217,15 @@ class Tracker:
             optics = optics_for(*self._size, lens.field_of_view, self._eye_distance_mm, lens.distortion, scale)
             self._settings["optics"], self._lens, self._distance_scale = optics, lens, scale
 
-    def _take_unusual(self, frame: Any) -> Picture:
+    def _take_picture(self, frame: Any) -> Picture:
         picture = as_picture(frame)
         height, width = picture.shape[:2]
         if (height, width) != self._size:
             for track in self._roster.held + self._roster.lost:
                 track.rescale(width / self._size[1])
-            self._size = height, width
+            self._size = self._settings["height"], self._settings["width"] = height, width
             self._set_optics()
             self._plan_search()
-        self._usual_shape = picture.shape
         return with_channels(picture)
 
     def _advance(self, timestamp: Any) -> None:
@@ -257,11 +251,18 @@ class Tracker:
             self.state = "tracking" if roster.held else "searching"
         else:
             for track in roster.held.copy():
-                if not (locator.cascade.verify if track.needs_proof else self._track)(pixels, track.landmarks):
+                if not self._follow(pixels, track):
                     self._lose(track, False)
             if len(roster.held) > 1 and roster.part_doubles():
                 self._schedule.hurry()
             self._search(pixels)
+
+    def _follow(self, pixels: Picture, track: Track) -> bool:
+        if (found := self._found.item()) != NOT_LOOKED:
+            self._found[0] = NOT_LOOKED
+            return found == THERE
+        cascade = self._locator.cascade
+        return (cascade.verify if track.needs_proof else cascade.track)(pixels, track.landmarks)
 
     def _search(self, pixels: Picture) -> None:
         roster, schedule, clock = self._roster, self._schedule, self._clock
@@ -271,7 +272,7 @@ class Tracker:
             found = schedule.search(pixels, clock.steps, clock.step, room, held, roster.lately())
             if found is not None:
                 self.state = "searching"
-        elif clock.steps >= schedule.takeover_at:
+        elif schedule.is_takeover_due(clock.steps):
             smallest = min(roster.held, key=lambda track: place_at(track.landmarks).size)
             if found := schedule.search_larger(pixels, clock.steps, place_at(smallest.landmarks).size, held):
                 roster.let_go(smallest)
@@ -288,12 +289,7 @@ class Tracker:
             self._roster.admit([track.landmarks.copy()], self.events)
 
     def _report(self, pixels: Picture) -> list[Face]:
-        clock, events, calibration = self._clock, self.events, self._calibration
-        if calibration is None and self._is_pointing:
-            for track in self._roster.held + self._roster.lost:
-                track.drop_calibration()
-            self._is_pointing = False
-            self._is_pointing |= self._calibration is not None  # another thread may have set one meanwhile
+        clock, events = self._clock, self.events
         reported: list[tuple[Face, int]] = []
         held = self._roster.held
         while len(reported) < len(held):
@@ -301,14 +297,21 @@ class Tracker:
             face = track.report(pixels, clock.time, clock.step, clock.timestamp, events)
             if face is None:
                 self._lose(track, True)
-            elif calibration is None:
-                reported.append((face, track.light))
             else:
-                face = track.point(face, calibration, self._dwell_after, clock.timestamp, events)
-                reported.append((face, track.light))
+                reported.append((self._point(track, face, clock.timestamp) if self._is_pointing else face, track.light))
         if not reported:
+            self.state = "idle" if self.state == "tracking" else self.state
             self.light = LIGHTS[_light_on_scene(pixels, LIGHTS.index(self.light))]
             return []
         reported.sort(key=lambda pair: -pair[0].box[2])
         self.light = LIGHTS[reported[0][1]]
         return [face for face, _ in reported]
+
+    def _point(self, track: Track, face: Face, timestamp: float) -> Face:
+        if (calibration := self._calibration) is not None:
+            return track.point(face, calibration, self._dwell_after, timestamp, self.events)
+        for other in self._roster.held + self._roster.lost:
+            other.drop_calibration()
+        self._is_pointing = False
+        self._is_pointing |= self._calibration is not None  # another thread may have set one meanwhile
+        return face

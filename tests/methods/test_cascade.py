@@ -4,6 +4,7 @@ import cmath
 import math
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -24,7 +25,7 @@ from edge_eyes.methods.cascade.layout import (
     Thresholds,
 )
 from edge_eyes.methods.cascade.method import Cascade
-from edge_eyes.methods.cascade.pyramid import find_peaks
+from edge_eyes.methods.cascade.pyramid import CELLS, find_peaks
 from edge_eyes.methods.geometry import Place
 from edge_eyes.methods.landmarks import landmarks_at, place_at
 from edge_eyes.runtime.network import Tensor
@@ -71,7 +72,7 @@ class Scene:
         }
         self.track_score, self.runs = 10, Counter()
         monkeypatch.setattr(stage, "Network", self._network)
-        self.cascade = Cascade(LAYOUT, {f"{name}.tflite": name for name in LAYOUT.networks}, live)
+        self.cascade = Cascade(LAYOUT, {f"{name}.tflite": name for name in LAYOUT.networks}, live, self._stage)
         self.landmarks = landmarks_at(Place(163.0, 110.0, 55.0, roll + 0.1))
         assert self.cascade.verify(PIXELS, self.landmarks)
 
@@ -90,9 +91,9 @@ class Scene:
         layout = LAYOUT.networks[name]
         output = Tensor(np.zeros((1, len(layout.outputs)), np.int8), 1 / 127, 0.0)
 
-        def invoke():
+        def invoke(zoom):
             self.runs[name] += 1
-            answer = self._answer(name)
+            answer = self._answer(name, zoom)
             dither = (np.arange(len(layout.outputs)) % COPIES + 0.5) / COPIES - 0.5
             exact = np.array([answer.get(out.name, 0) / out.unit for out in layout.outputs])
             output.values[0] = np.rint(127 * exact + dither).clip(-127, 127)
@@ -100,8 +101,22 @@ class Scene:
         inputs = [Tensor(np.zeros(source.shape, np.int8), 0.02, 0.0) for source in layout.inputs]
         return SimpleNamespace(inputs=inputs, output=output, invoke=invoke)
 
-    def _answer(self, name):
-        landmarks, zoom = self.seen
+    def _stage(self, *arguments):
+        """Its looks tell the network their zoom."""
+        made = stage.Stage(*arguments)
+        plan, made.invokes = made.plan, []
+
+        def plan_with_zoom(look, **rules):
+            made.invokes.append(partial(made.network.invoke, look.zoom))
+            record = plan(look, **rules)
+            record["invoke"] = id(made.invokes[-1])
+            return record
+
+        made.plan = plan_with_zoom
+        return made
+
+    def _answer(self, name, zoom):
+        landmarks = self.landmarks
         x, y, size, roll = place_at(landmarks)
         axis = cmath.rect(size * zoom, roll)
         points = {"right_eye": -0.5, "left_eye": 0.5, "mouth": 1j}
@@ -123,16 +138,6 @@ class Scene:
 
 @pytest.fixture
 def scene_with(monkeypatch):
-    real = stage.unchecked
-
-    def spying(kernel):
-        def sample(patches, plan, pixels, landmarks):
-            kernel(patches, plan, pixels, landmarks)
-            Scene.seen = landmarks, plan["zoom"].item()
-
-        return sample if kernel is stage.kernels.sample_inputs else real(kernel)
-
-    monkeypatch.setattr(stage, "unchecked", spying)
     return lambda **options: Scene(monkeypatch, **options)
 
 
@@ -190,10 +195,11 @@ def test_a_face_that_stays_doubtful_is_checked_now_and_then(scene_with):
 
 
 def test_neighbouring_cells_may_hold_different_faces():
-    outputs, peaks = np.zeros((1, 2, 3), np.int8), np.zeros((4, 2), np.int64)
+    outputs, peaks = np.zeros((1, 2, 3), np.int8), np.zeros((4, 5))
+    cells = np.array([([0, 1, 2, 0, 0, 0, 0], [1, 0.01, 0.01, 0, 0, 0, 0], 10, 8, 9, False)], CELLS)
     for offsets, count in (((40, -40), 1), ((-40, 40), 2)):
         outputs[0, :, 0], outputs[0, :, 1] = (50, 60), offsets
-        assert find_peaks(outputs, (0, 1, 2), 10.0, (8 / 9, 0.01, 0.01), peaks) == count
+        assert find_peaks(outputs, cells, 0, 0, 1, peaks) == count
 
 
 def test_a_folded_level_holds_the_same_pixels_block_by_block(monkeypatch):

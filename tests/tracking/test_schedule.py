@@ -62,13 +62,13 @@ def test_a_rejected_proposal_is_passed_over_as_it_moves_until_it_improves_or_tim
     assert all(rejections.covers(0.5, Place(x, 100, 22, 0)) for x in (110, 125, 140))
     assert not any(rejections.covers(0.5, Place(*place, 0)) for place in ((100, 100, 20), (140, 100, 40)))
     assert not rejections.covers(2.5, Place(140, 100, 20, 0))
-    rejections.advance(1.1)
+    rejections.clock = 1.1
     assert not rejections.covers(0.5, Place(140, 100, 20, 0))
 
 
 def test_while_nothing_but_the_held_face_changes_a_larger_one_is_seldom_searched_for(searches):
     tracker, random = edge_eyes.Tracker(), np.random.default_rng(0)
-    for frame in range(50):
+    for frame in range(60):
         assert tracker.update(noisy(placed(160 + 9 * np.sin(frame), zoom=0.7, onto=EMPTY)[0], random), frame / 5)
     assert len(searches) == 2
 

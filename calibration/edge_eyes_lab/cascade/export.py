@@ -7,14 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from edge_eyes.methods.cascade import kernels
 from edge_eyes.methods.cascade.layout import Layout
 from edge_eyes.methods.cascade.method import Cascade
-from edge_eyes.methods.cascade.stage import Looker, Stage
-from edge_eyes.methods.landmarks import Landmarks
+from edge_eyes.methods.cascade.stage import Stage
 from edge_eyes.methods.locator import Locator
 from edge_eyes.models.bundle import Bundle, load_bundle, save_bundle
-from edge_eyes.picture import Picture
 from edge_eyes.runtime.network import Network
 from edge_eyes_lab.cascade.outputs import outputs_of, with_copies
 from edge_eyes_lab.cascade.trained import Trained, load_trained
@@ -53,20 +50,12 @@ class _FloatStage(Stage):
 
     def __init__(self, networks: Mapping[str, Trained], name: str, *others: Any) -> None:
         super().__init__(name, *others)
-        self._graph = networks[name].graph
+        graph, inputs = networks[name].graph, [np.zeros(source.shape, np.float32) for source in self.layout.inputs]
+        self.patches["scratch"] = [patch.ctypes.data for batch in inputs for patch in batch]
+        # An answer is its tensor times its gains. With a tensor of ones, the gains can carry any float.
+        units, self.network.output.values[...] = self.outputs["gain"] / self.network.output.scale, 1
 
-    def looker(self, plan: kernels.Records) -> Looker:
-        inputs = [np.zeros(source.shape, np.float32) for source in self.layout.inputs]
-        fields, gains = self.outputs["field"], self.outputs["gain"] / self.network.output.scale
+        def invoke() -> None:
+            self.outputs["gain"] = units * graph.run([batch[None] for batch in inputs]).ravel()
 
-        def look(pixels: Picture, landmarks: Landmarks) -> tuple[float, float]:
-            for patch, values in zip(self.patches, (one for batch in inputs for one in batch[..., 0]), strict=True):
-                kernels.sample_one(pixels, landmarks[0], patch, plan["zoom"].item(), values)
-            answer = np.full(kernels.ANSWER.itemsize // 8, np.nan)
-            answer[fields] = np.bincount(fields, self._graph.run([batch[None] for batch in inputs]).ravel() * gains)[
-                fields
-            ]
-            plan["answer"] = answer.view(kernels.ANSWER)
-            return answer[0], kernels.apply_answer(plan[0], landmarks[0])
-
-        return look
+        self.network.invoke = invoke

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_eyes.methods.cascade.layout import FINDER_OUTPUTS, FinderLayout
-from edge_eyes.methods.cascade.pyramid import Bytes, find_peaks, shrink, write_level
+from edge_eyes.methods.cascade.pyramid import CELLS, Bytes, find_peaks, shrink, write_level
 from edge_eyes.methods.geometry import Place
 from edge_eyes.picture import Picture
 from edge_eyes.runtime.jit import unchecked
@@ -18,9 +18,8 @@ from edge_eyes.runtime.sampling import Floats
 
 INSET = 4  # level pixels from the picture's edge to the centre of the outermost windows, which hang over it
 SMALLEST_FACE, LARGEST_FACE = 7.0, 11.2  # the face sizes that one level answers for, in its own pixels
-STRIP_AREA = (
-    10_240  # level pixels; a level is searched in strips, which bounds memory and lets a tracker spread the work
-)
+STRIP_AREA = 10_240  # level pixels; levels are searched in strips, which bounds memory and spreads the work
+CROPPED_AREA = 6_000  # a smaller strip costs less to search than to crop
 MAX_PEAKS = 256  # in a strip
 
 Proposal = tuple[float, Place]  # with its score
@@ -61,15 +60,13 @@ class Finder:
         (source,) = network.inputs
         tones = log_brightness(np.arange(256), layout.dark) / source.scale + source.zero_point
         self._tones = np.rint(tones).clip(-128, 127).astype(np.int8)
-        self._names = [output.name for output in layout.outputs]
-        self._units = [output.unit * network.output.scale for output in layout.outputs]
-        self._face_size = window / layout.width
-        score, x, y = map(self._names.index, FINDER_OUTPUTS[:3])
-        self._channels = score, x, y
-        self._least = least_score / self._units[score]
-        # In face sizes, for one cell and for an int8 step of x and y. Close cells always hold the same face.
-        self._steps = (stride / self._face_size, self._units[x], self._units[y]) if stride > INSET else (0.0, 0.0, 0.0)
-        self._peaks = np.zeros((MAX_PEAKS, 2), np.int64)
+        cells = self._cells = np.zeros(1, CELLS)
+        for channel, output in enumerate(layout.outputs):
+            index = FINDER_OUTPUTS.index(output.name)
+            cells["channels"][0, index], cells["units"][0, index] = channel, output.unit * network.output.scale
+        cells["least_score"], cells["stride"], cells["face_size"] = least_score, stride, window / layout.width
+        cells["are_close"] = stride <= INSET
+        self._peaks = np.zeros((MAX_PEAKS, 5))
 
     def plan(self, height: int, width: int, min_eye_distance: float) -> tuple[Strip, ...]:
         """Every strip of a picture's pyramid, those of the largest faces first."""
@@ -77,6 +74,8 @@ class Finder:
 
     def crop(self, strip: Strip, region: Region) -> Strip | None:
         """As much of a strip as could find a face that reaches into the region, or None if none of it could."""
+        if strip.area < CROPPED_AREA:
+            return strip
         left, top, right, bottom = region
         across = self._span(strip.columns, strip.left, left / strip.scale, right / strip.scale)
         down = self._span(strip.rows, strip.top, top / strip.scale, bottom / strip.scale)
@@ -103,26 +102,18 @@ class Finder:
         """Each level's smallest face size, and its proposals, best first; searched only when asked for."""
         if not strips:
             return
-        octaves = _octaves(pixels, strips[-1].first_factor, strips[0].factor)
+        octaves = _octaves(pixels, strips)
         line = np.zeros(pixels.shape[1] // strips[-1].factor + 1, np.int32)
         found: list[Proposal] = []
         for strip, following in zip(strips, [*strips[1:], None], strict=True):
             network, level, outputs = self._network_for(len(strip.rows), len(strip.columns))
             _write_level(octaves[strip.factor], strip.rows, strip.columns, self._layout.fold, self._tones, line, level)
             network.invoke()
-            if count := _find_peaks(outputs, self._channels, self._least, self._steps, self._peaks):
-                found += [self._proposal(strip, y, x, outputs[y, x].tolist()) for y, x in self._peaks[:count].tolist()]
+            if count := _find_peaks(outputs, self._cells, strip.left, strip.top, strip.scale, self._peaks):
+                found += [(peak[0], Place._make(peak[1:])) for peak in self._peaks[:count].tolist()]
             if following is None or following.scale != strip.scale:
                 yield strip.scale * SMALLEST_FACE, sorted(found, reverse=True)
                 found = []
-
-    def _proposal(self, strip: Strip, row: int, column: int, cell: list[int]) -> Proposal:
-        said = {name: value * unit for name, value, unit in zip(self._names, cell, self._units, strict=True)}
-        x = strip.left + column * self._layout.stride + said["x"] * self._face_size
-        y = strip.top + row * self._layout.stride + said["y"] * self._face_size
-        size = self._face_size * math.exp(said["log_size"]) * strip.scale
-        roll = said["roll"] if "roll" in said else math.atan2(said["roll_sin"], said["roll_cos"])
-        return said["score"], Place(x * strip.scale - 0.5, y * strip.scale - 0.5, size, roll)
 
 
 @functools.lru_cache(maxsize=16)
@@ -158,11 +149,15 @@ def _sized_network(content: bytes, fold: int, rows: int, columns: int) -> tuple[
     return network, network.inputs[0].values.ravel(), network.output.values[0]
 
 
-def _octaves(pixels: Picture, first: int, last: int) -> dict[int, Picture]:
-    """The picture shrunk by each factor from first to last, doubling."""
+def _octaves(pixels: Picture, strips: Sequence[Strip]) -> dict[int, Picture]:
+    """The picture shrunk by each factor that leads to the strips' own. Of a lone strip's, only its rows."""
+    first, last = strips[-1].first_factor, strips[0].factor
+    top, bottom = 0, len(pixels)
+    if len(strips) == 1:
+        top, bottom = last * strips[0].rows.item(0, 0), last * (strips[0].rows.item(-1, 0) + 2)
     octaves, factor, step = {}, first, first
     while factor <= last:
-        octaves[factor] = np.empty((pixels.shape[0] // step, pixels.shape[1] // step), np.uint8)
-        _shrink(pixels, step, octaves[factor])
-        pixels, factor, step = octaves[factor][:, :, None], 2 * factor, 2
+        octave = octaves[factor] = np.empty((pixels.shape[0] // step, pixels.shape[1] // step), np.uint8)
+        _shrink(pixels[top // factor * step :], step, octave[top // factor : bottom // factor])
+        pixels, factor, step = octave[:, :, None], 2 * factor, 2
     return octaves

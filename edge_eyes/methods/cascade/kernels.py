@@ -1,16 +1,16 @@
-"""The arithmetic before and after a network: sample its patches, and move the landmarks to its answer."""
+"""One look: sample a network's patches, run it, and move the landmarks to its answer."""
 
 import math
 
 import numpy as np
-from numba import int8
 from numpy.typing import NDArray
 
 from edge_eyes.methods.geometry import place_of
 from edge_eyes.methods.landmarks import EYE, LANDMARKS, Landmarks
 from edge_eyes.picture import Picture
-from edge_eyes.runtime.jit import PIXELS, Record, array_of, entry, inner, part, record
-from edge_eyes.runtime.memory import bytes_at, fields_of, floats_at
+from edge_eyes.runtime.jit import PIXELS, Record, array_of, entry, inner, linked, record
+from edge_eyes.runtime.memory import bytes_at, fields_of, floats_at, records_at
+from edge_eyes.runtime.objects import call
 from edge_eyes.runtime.sampling import Floats, quantise, sample_faint_patch, standardise
 
 Records = NDArray[np.void]
@@ -52,6 +52,12 @@ ANSWER = record(
 )
 # How a look is taken, and what is made of its answer.
 LOOK = record(
+    patches=int,  # the address of the network's PATCH records
+    patch_count=int,
+    outputs=int,  # of its OUTPUT records
+    output_count=int,
+    tensor=int,  # of its output tensor
+    invoke=int,  # the id of the function that runs it
     zoom=float,
     points=float,  # these four are the weights of a layout's Look
     lids=float,
@@ -72,6 +78,8 @@ SUDDEN = 10.0  # times the last frame's speed
 MOMENTUM = 0.85  # the share of its last step that a face is expected to move again
 SEEN_SPAN = 4.0  # logits, over which an eye's place passes from the face's estimate to the pupil's
 
+_patches_at, _outputs_at = records_at(PATCH), records_at(OUTPUT)
+
 
 @inner
 def _predict(face: Record) -> None:
@@ -85,8 +93,8 @@ def _predict(face: Record) -> None:
     face.left.pupil_x, face.left.pupil_y = face.left.pupil_x + across, face.left.pupil_y + down
 
 
-@part
-def sample_one(pixels: Picture, face: Record, patch: Record, zoom: float, values: Floats) -> None:
+@inner
+def _sample_one(pixels: Picture, face: Record, patch: Record, zoom: float, values: Floats) -> None:
     """Fill values (rows, columns) with the patch, standardised."""
     eye = face.left if patch.on == LEFT_EYE else face.right
     x, y = (face.x, face.y) if patch.on == FACE else (eye.pupil_x, eye.pupil_y)
@@ -96,15 +104,15 @@ def sample_one(pixels: Picture, face: Record, patch: Record, zoom: float, values
     standardise(values, patch.floor)
 
 
-@entry(array_of(PATCH), array_of(LOOK), PIXELS, array_of(LANDMARKS))
-def sample_inputs(patches: Records, looks: Records, pixels: Picture, landmarks: Landmarks) -> None:
+@entry(array_of(LOOK), PIXELS, array_of(LANDMARKS))
+def sample_inputs(looks: Records, pixels: Picture, landmarks: Landmarks) -> None:
     """Fill a network's input tensors from pixels (height, width, channels), around the landmarks."""
     look, face = looks[0], landmarks[0]
     if look.predicts:
         _predict(face)
-    for patch in patches:
+    for patch in _patches_at(look.patches, (look.patch_count,)):
         size = patch.rows * patch.columns
-        sample_one(pixels, face, patch, look.zoom, floats_at(patch.scratch, (patch.rows, patch.columns)))
+        _sample_one(pixels, face, patch, look.zoom, floats_at(patch.scratch, (patch.rows, patch.columns)))
         quantise(floats_at(patch.scratch, (size,)), patch.scale, patch.zero_point, bytes_at(patch.tensor, (size,)))
 
 
@@ -184,8 +192,8 @@ def _apply_place(right: complex, left: complex, mouth: complex, weight: float, f
     return float(moved)
 
 
-@part
-def apply_answer(look: Record, face: Record) -> float:
+@inner
+def _apply_answer(look: Record, face: Record) -> float:
     """Move the landmarks to `look.answer`. Returns how far off they were, in face sizes; infinite if it is ignored."""
     answer = look.answer
     if look.scores:
@@ -213,16 +221,20 @@ def apply_answer(look: Record, face: Record) -> float:
     return float(moved)
 
 
-@entry(int8[::1], array_of(OUTPUT), array_of(LOOK), array_of(LANDMARKS))
-def read_outputs(
-    tensor: NDArray[np.int8], outputs: Records, looks: Records, landmarks: Landmarks
-) -> tuple[float, float]:
-    """Apply the output tensor (n,), whose values `outputs` (n,) describes. Returns its score, and how far it moved."""
+_sample_inputs = linked(sample_inputs)
+
+
+@entry(array_of(LOOK), PIXELS, array_of(LANDMARKS))
+def take_look(looks: Records, pixels: Picture, landmarks: Landmarks) -> tuple[float, float]:
+    """Returns the answer's score, and how far it moved the landmarks, in face sizes."""
     look = looks[0]
+    _sample_inputs(looks, pixels, landmarks)
+    call(look.invoke)
+    outputs, tensor = _outputs_at(look.outputs, (look.output_count,)), bytes_at(look.tensor, (look.output_count,))
     fields = fields_of(look.answer)
     for output in outputs:
         fields[output.field] = 0.0
     for index in range(len(outputs)):
         fields[outputs[index].field] += tensor[index] * outputs[index].gain
     score, is_hidden = look.answer.score, look.answer.right.seen < 0 or look.answer.left.seen < 0
-    return min(score, look.hidden_score) if is_hidden else score, apply_answer(look, landmarks[0])
+    return min(score, look.hidden_score) if is_hidden else score, _apply_answer(look, landmarks[0])

@@ -1,18 +1,30 @@
 """The finder's kernels: shrink a frame, write a level into the network, and read its peaks."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 from numba import float64, int8, int32, int64, uint8
-from numba.types import UniTuple
 from numpy.typing import NDArray
 
+from edge_eyes.methods.cascade.layout import FINDER_OUTPUTS
 from edge_eyes.picture import Picture
-from edge_eyes.runtime.jit import PIXELS, entry, inner
+from edge_eyes.runtime.jit import PIXELS, Record, array_of, entry, inner, record
 from edge_eyes.runtime.sampling import BLUE, GREEN, RED, byte_at, luma_at
 
 Bytes = NDArray[np.int8]
 MAX_TAPS = 4  # a side, so that the cost follows the result's size and not the frame's
+
+SCORE, X, Y, LOG_SIZE, ROLL, ROLL_COS, ROLL_SIN = range(len(FINDER_OUTPUTS))
+# How to read the network's cells.
+CELLS = record(
+    channels=(int, len(FINDER_OUTPUTS)),
+    units=(float, len(FINDER_OUTPUTS)),  # of an int8 step; 0 for an output that it lacks
+    least_score=float,
+    stride=float,  # these two are in level pixels
+    face_size=float,
+    are_close=bool,  # so that neighbours always hold the same face
+)
 
 
 def _row_shrinker(factor: int, channels: int) -> Callable[[Picture, int, Picture], None]:
@@ -87,7 +99,15 @@ def write_level(
     height, width = octave.shape
     start, end = columns[0, 0], min(columns[-1, 0] + 2, width)
     mixed = line[start:end]
+    is_aligned = not (rows[:, 1].any() or columns[:, 1].any())  # as the finest level is, which has most of the pixels
     for y in range(len(rows)):
+        if is_aligned:
+            for phase in range(fold):
+                offset, row = (y // fold * len(columns) + y % fold) * fold + phase, octave[rows[y, 0]]
+                for block in range(len(columns) // fold):
+                    first = np.uint32(columns[np.uint64(block * fold + phase), 0])
+                    level[np.uint64(offset + block * fold * fold)] = tones[row[first]]
+            continue
         upper, lower = octave[rows[y, 0], start:end], octave[min(rows[y, 0] + 1, height - 1), start:end]
         weight = rows[y, 1]
         for x in range(len(mixed)):
@@ -101,35 +121,57 @@ def write_level(
                 level[np.uint64(offset + block * fold * fold)] = tones[np.uint8((value + 32768) >> 16)]
 
 
-@entry(int8[:, :, ::1], UniTuple(int64, 3), float64, UniTuple(float64, 3), int64[:, ::1])
-def find_peaks(
-    outputs: Bytes,
-    channels: tuple[int, int, int],
-    least: float,
-    steps: tuple[float, float, float],
-    peaks: NDArray[np.int64],
-) -> int:
-    """Put in peaks (n, 2) each cell of outputs (rows, columns, channels) that is the best for its face, and count them.
-
-    `channels` are those of the score, x and y. `steps` are the face sizes in a cell, and in a step of x and of y.
-    """
+@inner
+def _is_peak(outputs: Bytes, y: int, x: int, cells: Record) -> bool:
+    """Whether no neighbouring cell is better for the same face."""
     rows, columns, _ = outputs.shape
-    score, across, down = channels
+    own, score, across, down = outputs[y, x], cells.channels[SCORE], cells.channels[X], cells.channels[Y]
+    for v in range(max(y - 1, 0), min(y + 2, rows)):
+        for u in range(max(x - 1, 0), min(x + 2, columns)):
+            rival = outputs[v, u]
+            if rival[score] > own[score] or (rival[score] == own[score] and (v, u) < (y, x)):
+                apart_x = (u - x) * cells.stride / cells.face_size + (
+                    np.int64(rival[across]) - own[across]
+                ) * cells.units[X]
+                apart_y = (v - y) * cells.stride / cells.face_size + (np.int64(rival[down]) - own[down]) * cells.units[
+                    Y
+                ]
+                if cells.are_close or apart_x**2 + apart_y**2 <= 1:
+                    return False
+    return True
+
+
+@inner
+def _said(cell: Bytes, cells: Record, output: int) -> float:
+    return float(cell[cells.channels[output]] * cells.units[output])
+
+
+@entry(int8[:, :, ::1], array_of(CELLS), float64, float64, float64, float64[:, ::1])
+def find_peaks(
+    outputs: Bytes, layouts: NDArray[np.void], left: float, top: float, scale: float, peaks: NDArray[np.float64]
+) -> int:
+    """Find each cell of outputs (rows, columns, channels) that is the best for its face, and count them.
+
+    A row of peaks (n, 5) gets the score, and the face's `Place` in the picture. The rest are as in a `Strip`.
+    """
+    cells: Record = layouts[0]
     count = 0
-    for y in range(rows):
-        for x in range(columns):
-            own = outputs[y, x]
-            if own[score] < least or count == len(peaks):
+    for y in range(outputs.shape[0]):
+        for x in range(outputs.shape[1]):
+            cell = outputs[y, x]
+            if (
+                _said(cell, cells, SCORE) < cells.least_score
+                or count == len(peaks)
+                or not _is_peak(outputs, y, x, cells)
+            ):
                 continue
-            best = True
-            for v in range(max(y - 1, 0), min(y + 2, rows)):
-                for u in range(max(x - 1, 0), min(x + 2, columns)):
-                    rival = outputs[v, u]
-                    apart_x = (u - x) * steps[0] + (np.int64(rival[across]) - own[across]) * steps[1]
-                    apart_y = (v - y) * steps[0] + (np.int64(rival[down]) - own[down]) * steps[2]
-                    is_better = rival[score] > own[score] or (rival[score] == own[score] and (v, u) < (y, x))
-                    best &= not is_better or apart_x**2 + apart_y**2 > 1
-            if best:
-                peaks[count, 0], peaks[count, 1] = y, x
-                count += 1
+            peak, count = peaks[count], count + 1
+            peak[0] = _said(cell, cells, SCORE)
+            peak[1] = (left + x * cells.stride + _said(cell, cells, X) * cells.face_size) * scale - 0.5
+            peak[2] = (top + y * cells.stride + _said(cell, cells, Y) * cells.face_size) * scale - 0.5
+            peak[3] = cells.face_size * math.exp(_said(cell, cells, LOG_SIZE)) * scale
+            if cells.units[ROLL]:
+                peak[4] = _said(cell, cells, ROLL)
+            else:
+                peak[4] = math.atan2(_said(cell, cells, ROLL_SIN), _said(cell, cells, ROLL_COS))
     return count

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -71,26 +72,20 @@ class Stage:
         scores: bool = False,
         afresh: bool = False,
     ) -> kernels.Records:
-        """The record of `kernels.LOOK`, which explains the keywords."""
+        """The record of `kernels.LOOK`, which explains the keywords. It holds addresses, so keep the stage."""
         no_answer = np.full(len(_FIELDS), np.nan).view(kernels.ANSWER)[0]
         weights = look.points, look.lids, look.pose, look.gaze
         limits = self._shut_above, least_score, hidden_score, reach
-        return np.array([(look.zoom, *weights, *limits, predicts, scores, afresh, no_answer)], kernels.LOOK)
+        tables = self.patches.ctypes.data, len(self.patches), self.outputs.ctypes.data, len(self.outputs)
+        network = *tables, self.network.output.values.ctypes.data, id(self.network.invoke)
+        return np.array([(*network, look.zoom, *weights, *limits, predicts, scores, afresh, no_answer)], kernels.LOOK)
 
     def sample(self, plan: kernels.Records, pixels: Picture, landmarks: Landmarks) -> None:
         """The first step of a look alone: fill the input tensors."""
-        kernels.sample_inputs(self.patches, plan, pixels, landmarks)
+        kernels.sample_inputs(plan, pixels, landmarks)
 
     def looker(self, plan: kernels.Records) -> Looker:
         """A function that takes this look. Its arguments are not checked."""
-        sample, read = unchecked(kernels.sample_inputs), unchecked(kernels.read_outputs)
-        patches, outputs, invoke = self.patches, self.outputs, self.network.invoke
-        tensor = self.network.output.values.ravel()
-
-        def look(pixels: Picture, landmarks: Landmarks) -> tuple[float, float]:
-            sample(patches, plan, pixels, landmarks)
-            invoke()
-            return read(tensor, outputs, plan, landmarks)
-
-        vars(look)["owner"] = self  # the patches hold the addresses of its memory
+        look = partial(unchecked(kernels.take_look), plan)
+        vars(look)["owner"] = self
         return look

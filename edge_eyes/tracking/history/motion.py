@@ -50,6 +50,10 @@ def follow_motion(motion: Record, face: Record, time: float, elapsed: float) -> 
 
 
 @inner
-def needs_proof(motion: Record, is_sure: bool, step: float) -> bool:
-    motion.in_doubt_for = 0.0 if is_sure or motion.in_doubt_for >= LONGEST_DOUBT else motion.in_doubt_for + step
+def follow_doubt(motion: Record, is_sure: bool, step: float) -> None:
+    motion.in_doubt_for = 0.0 if is_sure or needs_proof(motion) else motion.in_doubt_for + step
+
+
+@inner
+def needs_proof(motion: Record) -> bool:
     return bool(motion.in_doubt_for >= LONGEST_DOUBT)

@@ -7,6 +7,8 @@ LONGEST_GAP = 2.0  # seconds between frames, for smoothing and the timing of eve
 FIRST_TIME = 1000.0  # where a history's clock starts, so that a time of 0 in a new record is long ago
 
 SETTINGS = record(
+    height=int,  # of the frames
+    width=int,
     optics=OPTICS,
     least_size=float,  # pixels; a face below it is let go
     sure_score=float,  # the model's logit for a face beyond doubt

@@ -25,7 +25,7 @@ from edge_eyes.tracking.history.attention import ATTENTION, follow_attention, is
 from edge_eyes.tracking.history.lids import LIDS, follow_lids, judge_lids
 from edge_eyes.tracking.history.lips import LIPS, watch_lips
 from edge_eyes.tracking.history.liveliness import LIVELINESS, follow_life, follow_yawns
-from edge_eyes.tracking.history.motion import MOTION, follow_motion, has_leapt, needs_proof
+from edge_eyes.tracking.history.motion import MOTION, follow_doubt, follow_motion, has_leapt, needs_proof
 from edge_eyes.tracking.history.news import NEWS
 from edge_eyes.tracking.history.settings import SETTINGS
 from edge_eyes.tracking.history.smoothing import ANGLE_FILTER, POINT_FILTER, smooth_angles, smooth_points
@@ -136,5 +136,5 @@ def take_frame(
     confidence, box, right, left = outline_fields(steady, lids.eyes, lids.open_gap)
     pose = pose_fields(steady, math.exp(log_scale.real / 100), optics)
     rest = pose + (known(lids.blink_rate), known(lids.perclos)) + gaze_fields(steady, lids.eyes, history.at_camera)  # noqa: RUF005
-    is_doubted = needs_proof(history.motion, not face.score < settings.sure_score, step)
-    return confidence, box, right, left, rest, state, history.light, history.news.length, is_doubted
+    follow_doubt(history.motion, not face.score < settings.sure_score, step)
+    return confidence, box, right, left, rest, state, history.light, history.news.length, needs_proof(history.motion)
