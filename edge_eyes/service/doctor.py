@@ -95,7 +95,7 @@ def _updates(status: dict[str, Any]) -> Iterator[Finding]:
 
 
 def permissions(settings: argparse.Namespace) -> Iterator[Finding]:
-    from edge_eyes.sources.webcam import DEV, forbidden
+    from edge_eyes.sources.v4l2 import DEV, forbidden
 
     nodes = [node for pattern in ("video*", "media*", "dma_heap/linux,cma") for node in sorted(DEV.glob(pattern))]
     denied = [node for node in nodes if not os.access(node, os.R_OK | os.W_OK)]
@@ -153,7 +153,7 @@ def _try_camera(choice: str, sensor: str, settings: argparse.Namespace) -> Findi
     from edge_eyes.sources.base import Capture
     from edge_eyes.sources.cameras import camera_name, open_camera
     from edge_eyes.sources.sensors import has_known_lens
-    from edge_eyes.sources.webcam import BUSY
+    from edge_eyes.sources.v4l2 import BUSY
     from edge_eyes.tracking.setup import stored_distance_scale
 
     is_configured = choice == (settings.camera or "0")

@@ -1,7 +1,6 @@
 """`watch`: puts a source, a tracker, the installed model and the outputs together. `edge-eyes run` calls it too."""
 
 import math
-import os
 from collections.abc import Generator, Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -73,8 +72,6 @@ def watch(
         with ExitStack() as ends, ExitStack() as models:
             live_model = _follow_installed_model(models, tracking) if updates else None
             tracker = Tracker(**tracking)
-            if outputs.get("systemd") and "NOTIFY_SOCKET" in os.environ:
-                _rehearse(tracking)
             yield None
 
             colour = tracker.needs_colour or pictures or bool(outputs.get("annotate"))
@@ -138,15 +135,6 @@ def _follow_installed_model(stack: ExitStack, tracking: TrackerSettings) -> "Liv
     stack.push(shutdown.excuse)
     tracking["model"] = live_model.bundle
     return live_model
-
-
-def _rehearse(tracking: TrackerSettings) -> None:
-    """Compile every kernel before the watchdog starts, since the camera's first face may come much later."""
-    from edge_eyes.sources.demo import demo_frame
-
-    tracker = Tracker(**tracking)
-    for seconds in (0.0, 0.1, 0.2):
-        tracker.update(demo_frame(seconds), seconds)
 
 
 def _input_file(video: PathLike | None) -> Path | None:

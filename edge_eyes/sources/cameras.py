@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from edge_eyes.addresses import looks_like_address, name_address
 from edge_eyes.errors import InputError
-from edge_eyes.sources import ribbon, webcam
+from edge_eyes.sources import ribbon, v4l2
 from edge_eyes.sources.base import Capture, Device, Source
 from edge_eyes.sources.live import LiveSource
 
@@ -20,12 +20,12 @@ class Camera(NamedTuple):
 def list_cameras() -> list[Camera]:
     """The cameras that are attached now, in the order of their numbers."""
     ribbons = ribbon.list_ribbon_cameras() if may_have_ribbon_camera() else []
-    return [Camera(*found, True) for found in ribbons] + [Camera(*found, False) for found in webcam.list_webcams()]
+    return [Camera(*found, True) for found in ribbons] + [Camera(*found, False) for found in v4l2.list_webcams()]
 
 
 def may_have_ribbon_camera() -> bool:
     """False where the kernel shows a webcam and no image sensor, which spares picamera2's memory and start-up."""
-    return any(webcam.SYSFS.glob("v4l-subdev*")) or not webcam.list_webcams()
+    return any(v4l2.SYSFS.glob("v4l-subdev*")) or not v4l2.list_webcams()
 
 
 def open_camera(choice: int | str | os.PathLike[str], capture: Capture) -> Source:
@@ -44,8 +44,12 @@ def open_camera(choice: int | str | os.PathLike[str], capture: Capture) -> Sourc
         nonlocal camera
         # Numbers shift when a camera goes, so after the first success only that same camera will do.
         found = camera or _numbered(int(text))
-        open_device = ribbon.RibbonCamera if found.is_ribbon else webcam.Webcam
-        device = open_device(found.address, capture)
+        if found.is_ribbon:
+            device: ribbon.RibbonCamera | Webcam = ribbon.RibbonCamera(found.address, capture)
+        else:
+            from edge_eyes.sources.webcam import Webcam
+
+            device = Webcam(found.address, capture)
         camera, source.lens = found, device.lens
         return device
 
@@ -63,7 +67,7 @@ def why_no_camera() -> str:
     """The likeliest cause, with its remedy."""
     for node in sorted(Path("/dev").glob("media*")):
         if not os.access(node, os.R_OK | os.W_OK):  # libcamera then lists nothing
-            return webcam.forbidden(str(node))
+            return v4l2.forbidden(str(node))
     if ribbon.load_picamera2() is None:
         return f"plug in a USB webcam; for a ribbon camera, {ribbon.why_no_picamera2()}"
     return "plug in a USB webcam, or power off, reseat the ribbon cable and try `rpicam-hello --list-cameras`"

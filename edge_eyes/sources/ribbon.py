@@ -16,7 +16,7 @@ from edge_eyes.picture import Picture
 from edge_eyes.sources.base import USUAL_FPS, Capture
 from edge_eyes.sources.live import SettingError
 from edge_eyes.sources.sensors import binned_sizes, lens_of
-from edge_eyes.sources.webcam import BUSY
+from edge_eyes.sources.v4l2 import BUSY
 
 MAX_EXPOSURE_US = 33_333  # what 30 frames a second allow; slower frames would let faces blur
 _SLOWEST_FPS = 1.0  # a new rate takes several frames to reach the sensor

@@ -17,22 +17,8 @@ from edge_eyes.sources.base import Capture, Feed, Frame, Source, Thinner
 STDIN = "-"
 SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".ogv", ".3gp", ".mxf", ".dv", ".nut"}
-    | {
-        ".mpg",
-        ".mpeg",
-        ".vob",
-        ".ts",
-        ".mts",
-        ".m2ts",
-        ".m2v",
-        ".y4m",
-        ".h264",
-        ".264",
-        ".h265",
-        ".hevc",
-        ".mjpeg",
-        ".mjpg",
-    }
+    | {".mpg", ".mpeg", ".vob", ".ts", ".mts", ".m2ts", ".m2v", ".y4m"}
+    | {".h264", ".264", ".h265", ".hevc", ".mjpeg", ".mjpg"}
 )
 # What FFmpeg reads ahead to learn about a pipe comes late and all at once, so it may read little.
 _BRIEF_PROBE = {"fpsprobesize": "0", "analyzeduration": "40000"}

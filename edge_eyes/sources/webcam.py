@@ -1,13 +1,9 @@
 """USB webcams, through OpenCV's V4L2."""
 
-import errno
-import fcntl
 import logging
 import os
-import struct
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import cast
 
 import cv2
@@ -16,39 +12,13 @@ from edge_eyes.errors import InputError
 from edge_eyes.lens import Lens
 from edge_eyes.picture import Picture
 from edge_eyes.sources.base import USUAL_FPS, Capture
+from edge_eyes.sources.v4l2 import why_not
 
 log = logging.getLogger(__name__)
 
-SYSFS = Path("/sys/class/video4linux")
-DEV = Path("/dev")
-# A Pi also has a dozen nodes for its ISP, codecs and CSI receiver, which give no pictures by themselves.
-_WEBCAM_PARENTS = ("/usb", "/virtual/", "/vivid")
-_VIDIOC_REQBUFS = 0xC0145608
-_NO_CAPTURE_BUFFERS = struct.pack("5I", 0, 1, 1, 0, 0)  # count, type, memory
 _MOTION_JPEG = cv2.VideoWriter.fourcc(*"MJPG")
 _RATE_FRAMES = (15, 45)  # the rate is measured between these, once exposure has settled
 _DAMAGED_FRAMES = 10  # in a row, that are read past
-
-BUSY = "is busy: stop the program that has it (for the service, `sudo systemctl stop edge-eyes`)"
-
-
-def list_webcams() -> list[tuple[str, str]]:
-    """Names and paths. The path is the one under by-id where there is one, since /dev/videoN can change."""
-    steady_names = {link.resolve().name: link for link in (DEV / "v4l/by-id").glob("*")}
-    found = []
-    for node in sorted(SYSFS.glob("video*"), key=lambda node: int(node.name.removeprefix("video"))):
-        try:
-            name, index = ((node / file).read_text(errors="replace").strip() for file in ("name", "index"))
-        except OSError:  # unplugged just now
-            continue
-        # A webcam's further nodes carry metadata.
-        if index == "0" and any(parent in str(node.resolve()) for parent in _WEBCAM_PARENTS):
-            found.append((name, str(steady_names.get(node.name, DEV / node.name))))
-    return found
-
-
-def forbidden(path: str) -> str:
-    return f"no permission to use {path}: run `sudo usermod -aG video $USER`, then log in again"
 
 
 class Webcam:
@@ -62,7 +32,7 @@ class Webcam:
         self._path = path
         self._video = cv2.VideoCapture(os.path.realpath(path), cv2.CAP_V4L2)
         if not self._video.isOpened():
-            raise InputError(_why_not(path))
+            raise InputError(why_not(path))
         self._wanted_fps = capture.fps or USUAL_FPS
         self._frames, self._counted_from = 0, 0.0
         self._choose_format(capture)
@@ -93,7 +63,7 @@ class Webcam:
     def grab(self) -> float:
         if not self._video.grab():
             self.close()
-            raise InputError(_why_not(self._path))
+            raise InputError(why_not(self._path))
         stamp = self._video.get(cv2.CAP_PROP_POS_MSEC) / 1000 or time.monotonic()  # 0: the driver gives none
         self._frames += 1
         if self._frames in _RATE_FRAMES:
@@ -122,19 +92,3 @@ class Webcam:
 
     def close(self) -> None:
         self._video.release()
-
-
-def _why_not(path: str) -> str:
-    """OpenCV gives no reason, so ask the driver."""
-    try:
-        with open(path, "r+b", buffering=0) as device:  # noqa: PTH123
-            fcntl.ioctl(device, _VIDIOC_REQBUFS, _NO_CAPTURE_BUFFERS)
-    except OSError as error:
-        if error.errno in (errno.ENOENT, errno.ENODEV, errno.ENXIO):
-            return f"there is no camera at {path}: plug it in, or see `edge-eyes doctor` for those there are"
-        if error.errno in (errno.EACCES, errno.EPERM):
-            return forbidden(path)
-        if error.errno == errno.EBUSY:
-            return f"camera {path} {BUSY}"
-        return f"{path} is not a camera: `edge-eyes doctor` lists them, and --video reads files and streams"
-    return f"camera {path} gives no frames: check its cable and power (a ribbon camera needs its number, not a path)"

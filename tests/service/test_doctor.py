@@ -4,7 +4,7 @@ from edge_eyes import InputError
 from edge_eyes.cli import main
 from edge_eyes.models.bundle import builtin_path
 from edge_eyes.sources.cameras import Camera
-from edge_eyes.sources.webcam import BUSY
+from edge_eyes.sources.v4l2 import BUSY
 from edge_eyes.tracking.setup import store_distance_scale
 from edge_eyes.updates.state import Check
 from edge_eyes.updates.store import Store

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from edge_eyes import InputError, watch
-from edge_eyes.sources import ribbon, webcam
+from edge_eyes.sources import ribbon, v4l2
 from edge_eyes.sources.base import Capture
 from edge_eyes.sources.cameras import list_cameras, open_camera
 from edge_eyes.sources.demo import demo_pupils
@@ -27,8 +27,8 @@ def scene(monkeypatch, tmp_path, quick_retries):
     monkeypatch.setitem(sys.modules, "picamera2", fake_picamera2)
     monkeypatch.setitem(sys.modules, "libcamera", SimpleNamespace(ColorSpace=SimpleNamespace(Sycc=lambda: "sYCC")))
     monkeypatch.setenv("LIBCAMERA_RPI_TUNING_FILE", "")
-    monkeypatch.setattr(webcam, "SYSFS", tmp_path / "class")
-    monkeypatch.setattr(webcam, "DEV", tmp_path / "dev")
+    monkeypatch.setattr(v4l2, "SYSFS", tmp_path / "class")
+    monkeypatch.setattr(v4l2, "DEV", tmp_path / "dev")
     return scene
 
 
@@ -215,3 +215,11 @@ def test_the_tuning_file_is_found_by_name_and_set_before_libcamera_starts(scene,
 def test_a_file_is_no_camera(clip):
     with pytest.raises(InputError, match=r"not a camera.*--video"):
         next(watch(camera=clip))
+
+
+def test_a_ribbon_camera_loads_no_opencv():
+    code = (
+        "import sys, edge_eyes.service.watch, edge_eyes.sources.cameras, edge_eyes.tracking.setup;"
+        "print('cv2' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"
