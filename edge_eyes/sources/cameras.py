@@ -2,13 +2,16 @@
 
 import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from edge_eyes.addresses import looks_like_address, name_address
 from edge_eyes.errors import InputError
 from edge_eyes.sources import ribbon, v4l2
 from edge_eyes.sources.base import Capture, Device, Source
 from edge_eyes.sources.live import LiveSource
+
+if TYPE_CHECKING:
+    from edge_eyes.sources.webcam import Webcam
 
 
 class Camera(NamedTuple):
@@ -44,18 +47,19 @@ def open_camera(choice: int | str | os.PathLike[str], capture: Capture) -> Sourc
         nonlocal camera
         # Numbers shift when a camera goes, so after the first success only that same camera will do.
         found = camera or _numbered(int(text))
-        if found.is_ribbon:
-            device: ribbon.RibbonCamera | Webcam = ribbon.RibbonCamera(found.address, capture)
-        else:
-            from edge_eyes.sources.webcam import Webcam
-
-            device = Webcam(found.address, capture)
+        device = (ribbon.RibbonCamera if found.is_ribbon else _open_webcam)(found.address, capture)
         camera, source.lens = found, device.lens
         return device
 
     source = LiveSource(connect, capture)
     source.name = camera_name(text)
     return source
+
+
+def _open_webcam(path: str, capture: Capture) -> "Webcam":
+    from edge_eyes.sources.webcam import Webcam
+
+    return Webcam(path, capture)
 
 
 def camera_name(choice: str) -> str:

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from edge_eyes.methods.cascade.layout import SIDES
 from edge_eyes_lab.arrays import Array
 from edge_eyes_lab.cascade.patches import MIRRORED, ROLL, seen_from
 from edge_eyes_lab.faces.directions import unrolled
-from edge_eyes_lab.faces.portraits import INNER, MOUTH, OUTER, PUPIL, SIDES
+from edge_eyes_lab.faces.portraits import INNER, MOUTH, OUTER, PUPIL
 
 Answers = dict[str, tuple[Array | float, Array | float]]  # NaN in either is unknown
 LOGITS = ("score", "seen", "shut")  # the last word of their names

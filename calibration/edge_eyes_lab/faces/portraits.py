@@ -10,13 +10,14 @@ import numpy as np
 
 from edge_eyes.errors import InputError
 from edge_eyes.measure.labels import Labels, read_labels
+from edge_eyes.methods.cascade.layout import SIDES
 from edge_eyes.methods.geometry import Place, place_of
 from edge_eyes.picture import Picture
 from edge_eyes.sources.images import picture_paths, read_picture
 from edge_eyes_lab.arrays import Array
 
 PUPIL, OUTER, INNER, UPPER, LOWER, MOUTH = range(6)
-SIDES, POINT_NAMES = ("right", "left"), ("", "_outer", "_inner", "_upper", "_lower", "_mouth")
+POINT_NAMES = ("", "_outer", "_inner", "_upper", "_lower", "_mouth")
 # A typical face's right side, from its pupil, in eye distances. It stands in for points that a folder lacks.
 TYPICAL = np.array([[0, 0], [-0.2, 0.01], [0.22, 0.04], [-0.02, -0.06], [0, 0.07], [0.08, 1.05]])
 LARGEST_SIZE = 76.0  # px; the networks sample no finer than this gives

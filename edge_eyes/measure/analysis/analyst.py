@@ -11,8 +11,9 @@ from edge_eyes.errors import InputError
 from edge_eyes.loop import track_frames
 from edge_eyes.measure.analysis.chart import save_chart
 from edge_eyes.measure.analysis.folder import Files, Job
-from edge_eyes.measure.analysis.tables import EVENT_COLUMNS, SAMPLE, Row, Totals, event_row, sample_of
+from edge_eyes.measure.analysis.tables import EVENT_COLUMNS, Row, event_row
 from edge_eyes.measure.analysis.timeline import Timeline
+from edge_eyes.measure.analysis.totals import SAMPLE, Totals, sample_of
 from edge_eyes.results import Event, Result
 from edge_eyes.sinks.formats import csv_header, csv_rows
 from edge_eyes.sources import decoder  # noqa: F401 (loaded once here, and not in every worker)

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from edge_eyes.errors import printable
-from edge_eyes.measure.analysis.tables import STATE_CODES
 from edge_eyes.measure.analysis.timeline import Lane, Timeline
+from edge_eyes.measure.analysis.totals import STATE_CODES
 
 WIDTH, LEFT, RIGHT = 960, 84, 940
 TOP, BOTTOM, LANE_HEIGHT = 30, 44, 232

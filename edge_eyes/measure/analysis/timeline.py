@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge_eyes.measure.analysis.tables import Samples
+from edge_eyes.measure.analysis.totals import Samples
 from edge_eyes.results import Event
 
 BINS = 2048

@@ -81,6 +81,14 @@ def shrink(pixels: Picture, factor: int, small: Picture) -> None:
                 small[y, x] = np.uint32(total + 128 * taps * taps) // np.uint32(256 * taps * taps)
 
 
+@inner
+def _is_aligned(taps: NDArray[np.int32]) -> bool:
+    weights = 0
+    for tap in taps:  # with `any`, each start would import Numba's linear algebra, and SciPy's if that is there
+        weights |= tap[1]
+    return weights == 0
+
+
 @entry(uint8[:, ::1], int32[:, ::1], int32[:, ::1], int64, int8[::1], int32[::1], int8[::1])
 def write_level(
     octave: Picture,
@@ -99,7 +107,7 @@ def write_level(
     height, width = octave.shape
     start, end = columns[0, 0], min(columns[-1, 0] + 2, width)
     mixed = line[start:end]
-    is_aligned = not (rows[:, 1].any() or columns[:, 1].any())  # as the finest level is, which has most of the pixels
+    is_aligned = _is_aligned(rows) and _is_aligned(columns)  # as the finest level is, which has most of the pixels
     for y in range(len(rows)):
         if is_aligned:
             for phase in range(fold):
