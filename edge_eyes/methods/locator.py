@@ -19,6 +19,7 @@ from edge_eyes.results import Box
 
 DETECTORS = ("builtin", "viola-jones")
 SIZE_TOLERANCE = 0.85  # a face at the least eye distance may be measured this much smaller
+ROUGHEST_SIZE = 0.75  # of a face's own, for the finder's guess at it
 LARGEST_SHARE = 0.45  # of the picture's diagonal; too little of a larger face is in sight to judge it
 
 
@@ -112,7 +113,7 @@ class Locator:
         too_large = LARGEST_SHARE * math.hypot(*pixels.shape[:2])
         for score, place in proposals:
             is_taken = (held and is_among(held, *place[:3])) or (found and found.is_sure_of(place))
-            if is_taken or (rejections and rejections.covers(score, place)):
+            if is_taken or place.size < ROUGHEST_SIZE * too_small or (rejections and rejections.covers(score, place)):
                 continue
             landmarks = landmarks_at(place)
             if self.cascade.is_face(pixels, landmarks):

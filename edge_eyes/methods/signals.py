@@ -1,20 +1,19 @@
-"""Turns landmarks into the Face that users get. A tracker's kernel is built from the same parts.
-
-Kernels return plain tuples in the order of Eye's and Face's fields, which is the quickest way out of one.
-"""
+"""Turns landmarks into the Face that users get. A tracker's kernel is built from the same parts."""
 
 import math
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
+from numba import int64
 from numpy.typing import NDArray
 
 from edge_eyes.errors import InputError
 from edge_eyes.lens import Lens
-from edge_eyes.methods.geometry import box_around
+from edge_eyes.methods.geometry import angle_of, box_around, length_of, wrapped
 from edge_eyes.methods.landmarks import LANDMARKS, Landmarks
-from edge_eyes.results import Eye, Face, Point
+from edge_eyes.results import Eye, Face, Point, State
 from edge_eyes.runtime.jit import Record, array_of, entry, inner, record
+from edge_eyes.runtime.objects import id_in_kernels, item_of, named_tuple
 
 FIELD_OF_VIEW = Lens().field_of_view
 EYE_DISTANCE_MM = 63.0
@@ -41,6 +40,14 @@ VERDICT = record(  # on one eye
     lowered=bool,  # it looks closed, but on someone who is seen to be awake
 )
 VERDICTS = record(right=VERDICT, left=VERDICT)
+
+STATES: tuple[State | None, ...] = (None, *get_args(State))
+UNKNOWN, ATTENTIVE, LOOKING_AWAY, DROWSY, ASLEEP, HIDDEN = range(len(STATES))
+_eye_class, _face_class, _states = (
+    id_in_kernels("Eye", Eye),
+    id_in_kernels("Face", Face),
+    id_in_kernels("states", STATES),
+)
 
 
 def optics_for(
@@ -98,7 +105,7 @@ def _rounded(value: float) -> float:
 
 
 @inner
-def known(value: float) -> float | None:
+def _known(value: float) -> float | None:
     return None if math.isnan(value) else _rounded(value)
 
 
@@ -137,7 +144,7 @@ def shows_gaze(eyes: Record) -> bool:
 
 
 @inner
-def eye_fields(eye: Record, verdict: Record, open_gap: float, roll: float) -> tuple[Any, ...]:
+def _eye_of(eye: Record, verdict: Record, open_gap: float, roll: float) -> Any:
     shut = _probability(verdict.shut)
     openness = clamp((eye.gap - SHUT_GAP) / (open_gap - SHUT_GAP), 0.0, 1.0) * (1 - shut)
     width = max(math.sqrt((eye.inner_x - eye.outer_x) ** 2 + (eye.inner_y - eye.outer_y) ** 2), 1e-3)
@@ -145,16 +152,17 @@ def eye_fields(eye: Record, verdict: Record, open_gap: float, roll: float) -> tu
     off_y = (eye.pupil_y - (eye.inner_y + eye.outer_y) / 2) / width
     cos, sin = math.cos(roll), math.sin(roll)
     gaze = _point(off_x * cos + off_y * sin, off_y * cos - off_x * sin)
-    return (
+    fields = (
         _rounded(eye.pupil_x),
         _rounded(eye.pupil_y),
         _rounded(openness) if verdict.judged else None,
         (verdict.closed and not verdict.lowered) if verdict.judged else None,
-        known(verdict.seen * (1 - 0.8 * shut)),
+        _known(verdict.seen * (1 - 0.8 * shut)),
         _point(eye.inner_x, eye.inner_y) if verdict.in_sight else None,
         _point(eye.outer_x, eye.outer_y) if verdict.in_sight else None,
         gaze if verdict.in_sight and not verdict.closed else None,
     )
+    return named_tuple(_eye_class(), fields)
 
 
 @inner
@@ -179,7 +187,7 @@ def mm_per_pixel(face: Record, optics: Record) -> float:
     right = _through_pinhole(face.right.pupil_x, face.right.pupil_y, optics)
     left = _through_pinhole(face.left.pupil_x, face.left.pupil_y, optics)
     foreshortening = 1.0 if math.isnan(face.yaw) else math.cos(math.radians(face.yaw))
-    scale, share = foreshortening / max(abs(left - right), 1.0), _share_of_profile(face)
+    scale, share = foreshortening / max(length_of(left - right), 1.0), _share_of_profile(face)
     if share > 0:
         top = _through_pinhole(face.x, face.y - face.size / 2, optics)
         bottom = _through_pinhole(face.x, face.y + face.size / 2, optics)
@@ -189,31 +197,19 @@ def mm_per_pixel(face: Record, optics: Record) -> float:
 
 @inner
 def _roll(face: Record) -> float:
-    roll = math.atan2(face.left.pupil_y - face.right.pupil_y, face.left.pupil_x - face.right.pupil_x)
-    roll += _share_of_profile(face) * ((face.roll - roll + math.pi) % math.tau - math.pi)
-    return math.degrees((roll + math.pi) % math.tau - math.pi)
+    roll = angle_of(face.left.pupil_x - face.right.pupil_x, face.left.pupil_y - face.right.pupil_y)
+    roll += _share_of_profile(face) * wrapped(face.roll - roll)
+    return math.degrees(wrapped(roll))
 
 
 @inner
-def outline_fields(face: Record, eyes: Record, open_gap: float) -> tuple[Any, ...]:
-    """Face's confidence, box and eyes."""
-    x, y, width, height = box_around(face.x, face.y, face.size)
-    return (
-        known(_probability(face.score)),
-        (_rounded(x), _rounded(y), _rounded(width), _rounded(height)),
-        eye_fields(face.right, eyes.right, open_gap, face.roll),
-        eye_fields(face.left, eyes.left, open_gap, face.roll),
-    )
-
-
-@inner
-def pose_fields(face: Record, scale: float, optics: Record) -> tuple[Any, ...]:
+def _pose_fields(face: Record, scale: float, optics: Record) -> tuple[Any, ...]:
     """Face's yaw, pitch, roll and position_mm. `scale` is in millimetres a pixel."""
     right, left = face.right, face.left
     between = _through_pinhole((right.pupil_x + left.pupil_x) / 2, (right.pupil_y + left.pupil_y) / 2, optics)
     away = optics.focal_length * scale * optics.distance_scale
     position = _rounded(between.real * scale), _rounded(between.imag * scale), _rounded(away)
-    return known(face.yaw), known(face.pitch), _rounded(_roll(face)), position
+    return _known(face.yaw), _known(face.pitch), _rounded(_roll(face)), position
 
 
 @inner
@@ -228,32 +224,46 @@ def is_at_camera(face: Record, within: float) -> bool:
 
 
 @inner
-def gaze_fields(face: Record, eyes: Record, at_camera: bool) -> tuple[Any, ...]:
+def _gaze_fields(face: Record, eyes: Record, at_camera: bool) -> tuple[Any, ...]:
     """Face's gaze_yaw, gaze_pitch, looking_at_camera and mouth_open."""
     shown, can_tell = shows_gaze(eyes), (eyes.right.in_sight or eyes.left.in_sight) and not math.isnan(face.gaze_yaw)
     return (
-        known(face.gaze_yaw if shown else math.nan),
-        known(face.gaze_pitch if shown else math.nan),
+        _known(face.gaze_yaw if shown else math.nan),
+        _known(face.gaze_pitch if shown else math.nan),
         at_camera if can_tell else None,
-        known(mouth_opening(face)),
+        _known(mouth_opening(face)),
     )
 
 
-@entry(array_of(LANDMARKS), array_of(OPTICS), array_of(VERDICTS))
-def _still_fields(landmarks: Landmarks, cameras: NDArray[np.void], scratch: NDArray[np.void]) -> tuple[Any, ...]:
+@inner
+def face_of(
+    face_id: int, face: Record, eyes: Record, open_gap: float, scale: float, optics: Record, past: tuple[Any, ...]
+) -> Any:
+    """The Face itself. `past` is its blink rate and PERCLOS or NaN, whether it looks at the camera, and its state."""
+    blink_rate, perclos, at_camera, state = past
+    x, y, width, height = box_around(face.x, face.y, face.size)
+    box = _rounded(x), _rounded(y), _rounded(width), _rounded(height)
+    right, left = (
+        _eye_of(face.right, eyes.right, open_gap, face.roll),
+        _eye_of(face.left, eyes.left, open_gap, face.roll),
+    )
+    fields = (face_id, _known(_probability(face.score)), box, right, left) + _pose_fields(face, scale, optics)  # noqa: RUF005
+    signals = (_known(blink_rate), _known(perclos)) + _gaze_fields(face, eyes, at_camera)  # noqa: RUF005
+    return named_tuple(_face_class(), fields + signals + (item_of(_states(), state), None, None))
+
+
+@entry(int64, array_of(LANDMARKS), array_of(OPTICS), array_of(VERDICTS))
+def _still_face(face_id: int, landmarks: Landmarks, cameras: NDArray[np.void], scratch: NDArray[np.void]) -> Any:
     face: Record = landmarks[0]
     eyes: Record = scratch[0]
     optics = cameras[0]
     judge_eye(face, face.right, face.left, optics, USUAL_GAP, 0.0, eyes.right)
     judge_eye(face, face.left, face.right, optics, USUAL_GAP, 0.0, eyes.left)
-    return (
-        outline_fields(face, eyes, USUAL_GAP),
-        pose_fields(face, mm_per_pixel(face, optics), optics),
-        gaze_fields(face, eyes, shows_gaze(eyes) and is_at_camera(face, AT_CAMERA)),
-    )
+    past = math.nan, math.nan, shows_gaze(eyes) and is_at_camera(face, AT_CAMERA), UNKNOWN
+    return face_of(face_id, face, eyes, USUAL_GAP, mm_per_pixel(face, optics), optics, past)
 
 
 def still_face(face_id: int, landmarks: Landmarks, optics: NDArray[np.void]) -> Face:
     """A face with no past, and so with no blink rate, PERCLOS or state."""
-    (confidence, box, right, left), pose, gaze = _still_fields(landmarks, optics, np.zeros(1, VERDICTS))
-    return Face._make((face_id, confidence, box, Eye(*right), Eye(*left), *pose, None, None, *gaze, None, None, None))
+    face: Face = _still_face(face_id, landmarks, optics, np.zeros(1, VERDICTS))
+    return face

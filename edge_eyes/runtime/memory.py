@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import from_dtype, types
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -36,7 +37,7 @@ def _array_at(dtype: Any) -> Any:
     return intrinsic(array_at)
 
 
-bytes_at, floats_at, sizes_at = _array_at(types.int8), _array_at(types.float32), _array_at(types.intp)
+bytes_at, greys_at, floats_at, sizes_at = map(_array_at, (types.int8, types.uint8, types.float32, types.intp))
 
 
 def records_at(dtype: np.dtype[np.void]) -> Any:
@@ -54,6 +55,19 @@ def pixels_at(typing_context: Any, address: Any, shape: Any, strides: Any) -> An
         return array._getvalue()
 
     return PIXELS(types.intp, types.UniTuple(types.intp, 3), types.UniTuple(types.intp, 3)), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(typing_context: Any, address: Any) -> Any:
+    """Start loading the cache line at an address, and go on. A wrong address does no harm."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.inttoptr(arguments[0], cgutils.voidptr_t), *map(cgutils.int32_t, (0, 2, 1))])
+        return context.get_dummy_value()
+
+    return types.void(types.intp), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]

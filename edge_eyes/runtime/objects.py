@@ -7,7 +7,7 @@ import math
 from typing import Any
 
 import numpy as np
-from llvmlite import binding
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -42,10 +42,10 @@ def call(typing_context: Any, function: Any) -> Any:
     return types.void(types.intp), emit
 
 
-def _id_in_kernels(kind: Any) -> Any:
-    """It differs between processes, so a cached kernel has to learn it from the linker."""
-    name = f"{__name__}.{kind.__name__}"
-    binding.add_symbol(name, id(kind))
+def id_in_kernels(name: str, thing: object) -> Any:
+    """A function that gives the `id` of a lasting object. A cached kernel has to learn that from the linker."""
+    name = f"{__name__}.{name}"
+    binding.add_symbol(name, id(thing))
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.ptrtoint(context.get_c_value(builder, cgutils.int8_t, name), cgutils.intp_t)
@@ -53,7 +53,60 @@ def _id_in_kernels(kind: Any) -> Any:
     return intrinsic(lambda typing_context: (types.intp(), emit))
 
 
-_ndarray, _uint8, _float, _float64 = map(_id_in_kernels, (np.ndarray, type(np.dtype(np.uint8)), float, np.float64))
+@intrinsic  # type: ignore[untyped-decorator]
+def item_of(typing_context: Any, items: Any, index: Any) -> Any:
+    """An item of the tuple with this `id`, as an OBJECT that must be returned or put in a `named_tuple`, once."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        python = context.get_python_api(builder)
+        get = python._get_function(ir.FunctionType(python.pyobj, [python.pyobj, cgutils.intp_t]), "PySequence_GetItem")
+        return builder.call(get, [builder.inttoptr(arguments[0], python.pyobj), arguments[1]])
+
+    return OBJECT(types.intp, types.intp), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def named_tuple(typing_context: Any, kind: Any, fields: Any) -> Any:
+    """The fields as the NamedTuple whose class has this `id`: an OBJECT like that of `item_of`.
+
+    Numba's own way makes a plain tuple first, and then runs the class's constructor, which is Python.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        python = context.get_python_api(builder)
+        make = python._get_function(
+            ir.FunctionType(python.pyobj, [python.pyobj, cgutils.intp_t]), "PyType_GenericAlloc"
+        )
+        made = builder.call(make, [builder.inttoptr(arguments[0], python.pyobj), cgutils.intp_t(len(fields))])
+        with cgutils.if_unlikely(builder, cgutils.is_null(builder, made)):
+            context.call_conv.return_exc(builder)
+        words = builder.bitcast(made, cgutils.intp_t.as_pointer())
+        for word in range(object.__basicsize__ // 8 + 1, tuple.__basicsize__ // 8):  # Python 3.14's hash: not known yet
+            builder.store(cgutils.intp_t(-1), builder.gep(words, [cgutils.intp_t(word)]))
+        for index, value in enumerate(cgutils.unpack_tuple(builder, arguments[1])):
+            python.tuple_setitem(made, index, python.from_native_value(fields[index], value))
+        return made
+
+    return OBJECT(types.intp, fields), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def new_list(typing_context: Any, length: Any) -> Any:
+    """An OBJECT like that of `item_of`. Each of its places must be filled with `put`."""
+    return OBJECT(types.intp), lambda context, builder, _, given: context.get_python_api(builder).list_new(given[0])
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def put(typing_context: Any, items: Any, index: Any, item: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        context.get_python_api(builder).list_setitem(*arguments)
+        return context.get_dummy_value()
+
+    return types.void(OBJECT, types.intp, OBJECT), emit
+
+
+_ndarray, _uint8 = id_in_kernels("ndarray", np.ndarray), id_in_kernels("uint8", type(np.dtype(np.uint8)))
+_float, _float64 = id_in_kernels("float", float), id_in_kernels("float64", np.float64)
 
 
 @inner

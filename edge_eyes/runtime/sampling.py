@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 
 from edge_eyes.picture import Picture
 from edge_eyes.runtime.jit import inner, part
+from edge_eyes.runtime.memory import prefetch
 from edge_eyes.runtime.simd import BYTE, FLOAT, LANES, LONG, WORD, Lanes
 
 Floats = NDArray[np.float32]
 BLUE, GREEN, RED = 29, 150, 77  # BT.601 luma, in 256ths
 SUB_STEP, MAX_SUB_STEPS = 1.5, 4  # pixels between the samples that are averaged for a faint patch, and how many a side
+CACHE_LINE = 64  # bytes
 FADE = 0.2  # averaging comes in over this share of the limit, so that no answer jumps there
 
 
@@ -113,6 +115,28 @@ def sample_patch(
 
 
 @inner
+def _reach(span: float) -> int:
+    """Pixels between a sample's taps."""
+    return max(1, int(span * 0.5 + 0.75)) if span < 1e6 else 1
+
+
+@inner
+def prefetch_patch(pixels: Picture, x: float, y: float, step_x: float, step_y: float, rows: int, columns: int) -> None:
+    """Ask for the pixels of a `sample_patch` all at once. A new frame is in no cache, and row by row is slower."""
+    row_stride, column_stride, _ = pixels.strides
+    reach = _reach((step_x * step_x + step_y * step_y) ** 0.5)
+    lines = min(int(columns * (abs(step_x * column_stride) / CACHE_LINE + abs(step_y))) + 2, columns)
+    for row in range(rows):
+        v = row - (rows - 1) / 2
+        for line in range(lines):
+            u = (columns - 1) * (line / (lines - 1) - 0.5)
+            left, top = x + u * step_x - v * step_y, y + u * step_y + v * step_x - (reach - 1) / 2
+            address = np.int64(pixels.ctypes.data) + int(top) * row_stride + int(left) * column_stride
+            prefetch(address)
+            prefetch(address + reach * row_stride)
+
+
+@inner
 def _sample(
     pixels: Picture, x: float, y: float, step_x: float, step_y: float, mirrored: bool, span: float, patch: Floats
 ) -> None:
@@ -122,7 +146,7 @@ def _sample(
     rows, columns = patch.shape
     if columns < LANES:
         raise ValueError("a patch is at least 8 columns wide")
-    reach = max(1, int(span * 0.5 + 0.75)) if span < 1e6 else 1
+    reach = _reach(span)
     reach_x, reach_y = min(reach, width - 1), min(reach, height - 1)
     taps = reach_x * column_stride, reach_y * row_stride
     is_packed = channel_stride == 1 and column_stride == channels and reach_x > 0

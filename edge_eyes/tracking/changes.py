@@ -73,16 +73,19 @@ def take_changes(before: Picture, now: Picture) -> tuple[int, int, int, int]:
     return left, top, right, bottom
 
 
+@inner
+def pass_over(before: Picture, now: Picture, cell: int, x: float, y: float, size: float) -> None:
+    for row in range(now.shape[0]):
+        for column in range(now.shape[1]):
+            if ((column + 0.5) * cell - x) ** 2 + ((row + 0.5) * cell - y) ** 2 < (HEAD_RADIUS * size) ** 2:
+                before[row, column] = now[row, column]
+
+
 @entry(uint8[:, ::1], uint8[:, ::1], int64, array_of(LANDMARKS))
 def pass_over_head(before: Picture, now: Picture, cell: int, landmarks: Landmarks) -> None:
     """Make the cells of a held face's head count as unchanged. `cell` is their side in pixels."""
     face = landmarks[0]
-    for row in range(now.shape[0]):
-        for column in range(now.shape[1]):
-            if ((column + 0.5) * cell - face.x) ** 2 + ((row + 0.5) * cell - face.y) ** 2 < (
-                HEAD_RADIUS * face.size
-            ) ** 2:
-                before[row, column] = now[row, column]
+    pass_over(before, now, cell, face.x, face.y, face.size)
 
 
 @inner

@@ -73,15 +73,17 @@ class SearchSchedule:
     def is_takeover_due(self, clock: float) -> bool:
         return bool(clock >= self._takeover["look_at"].item())
 
-    def search_larger(self, pixels: Picture, clock: float, size: float, held: Sequence[Landmarks]) -> list[Landmarks]:
-        """A face large enough to take the place of a held one of this size, if there is one."""
+    def search_larger(
+        self, pixels: Picture, clock: float, smallest: Landmarks, held: Sequence[Landmarks]
+    ) -> list[Landmarks]:
+        """A face large enough to take the place of the smallest held one, if there is one."""
         self._glance(pixels, held)
-        if not _begins_search(self._takeover, self._searched, self._thumbnail, size, clock):
+        if not _begins_search(self._takeover, self._searched, self._thumbnail, smallest, clock):
             return []
         self._searched[...], self._is_urgent = self._thumbnail, True  # smaller faces go unsearched
-        least = TAKEOVER_SIZE * size
+        least = TAKEOVER_SIZE * place_at(smallest).size
         strips = [strip for strip in self._strips if strip.scale > LEVEL_OVERLAP * least / LARGEST_FACE]
-        return [face for face in self._locator.search(pixels, least, 1, held, strips) if face["size"] >= least]
+        return [face for face in self._locator.search(pixels, least, 1, held, strips) if place_at(face).size >= least]
 
     def _glance(self, pixels: Picture, held: Sequence[Landmarks]) -> None:
         _shrink(pixels, self._cell, self._thumbnail)

@@ -1,19 +1,17 @@
 """One face, from frame to frame."""
 
 import math
-from typing import Any
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edge_eyes.methods.landmarks import Landmarks, place_at, rescale
 from edge_eyes.picture import Picture
-from edge_eyes.results import Event, Eye, Face
+from edge_eyes.results import Event, Face
 from edge_eyes.runtime.jit import Record, unchecked
 from edge_eyes.tracking.calibration import AHEAD, Calibration
 from edge_eyes.tracking.history.motion import SEAT_REACH, SEAT_SPEED, SEAT_ZOOM, SEATED_AFTER
-from edge_eyes.tracking.history.news import KINDS
-from edge_eyes.tracking.history.state import STATES
 from edge_eyes.tracking.history.step import HISTORY, take_frame
 from edge_eyes.tracking.pointing import Pointer
 
@@ -23,8 +21,6 @@ HEAD_SPEED = 8.0  # face sizes a second, which counts between sparse frames
 SAME_SEAT = 1.5  # face sizes, for a face that has come to rest
 
 _take_frame = unchecked(take_frame)
-_new = tuple.__new__  # twice as quick as a NamedTuple's own constructor
-_ENDINGS = [(state, None, None) for state in STATES]  # Face's state, screen and zone
 
 
 class Track:
@@ -34,9 +30,9 @@ class Track:
         self.id, self.landmarks, self._settings = face_id, landmarks, settings
         self.history = np.zeros(1, HISTORY)
         self._fields: Record = self.history[0]
+        self._fields["id"] = face_id
         self.steady: Landmarks = self.history["steady"]  # a failed look leaves it where the face was last seen
         self.steady[...] = landmarks
-        self._news = self.history["news"]
         self.is_present = False  # between its face_found and face_lost
         self.needs_proof = False
         self.light = 0  # an index into LIGHTS
@@ -45,17 +41,12 @@ class Track:
 
     def report(self, pixels: Picture, time: float, step: float, timestamp: float, events: list[Event]) -> Face | None:
         """Take in this frame's landmarks. None if they are too small, or of another face."""
-        answer = _take_frame(pixels, self.landmarks, self.history, self._settings, time, step)
-        return None if answer is None else self.face_from(answer, timestamp, events)
-
-    def face_from(self, answer: tuple[Any, ...], timestamp: float, events: list[Event]) -> Face:
-        """The same for a frame that `take_frame` has taken in."""
-        confidence, box, right, left, rest, state, self.light, news, self.needs_proof = answer
-        if news:
-            _, kinds, durations = self._news.item()
-            for kind, duration in zip(kinds.tolist(), durations.tolist()[:news], strict=False):
-                events.append(Event(KINDS[kind], float(timestamp), self.id, round(duration, 6)))
-        return _new(Face, (self.id, confidence, box, _new(Eye, right), _new(Eye, left)) + rest + _ENDINGS[state])
+        answer = _take_frame(pixels, self.landmarks, self.history, self._settings, timestamp, time, step)
+        if answer is None:
+            return None
+        face, news, self.light, self.needs_proof = answer
+        events += news
+        return cast(Face, face)
 
     def point(
         self, face: Face, calibration: Calibration, dwell_after: float, timestamp: float, events: list[Event]

@@ -25,7 +25,7 @@ from edge_eyes.tracking.history.settings import LONGEST_GAP, SETTINGS
 from edge_eyes.tracking.roster import Roster
 from edge_eyes.tracking.schedule import SearchSchedule
 from edge_eyes.tracking.track import REMEMBERED_FOR, Track
-from edge_eyes.tracking.usual_frame import NOT_LOOKED, THERE, Held, take_usual_frame
+from edge_eyes.tracking.usual_frame import UsualFrame, take_usual_frame
 
 LET_GO_BELOW = 0.75  # of the least size: less than a search admits, so that a face at the limit does not come and go
 _light_on_scene, _take_usual_frame = unchecked(light_on_scene), unchecked(take_usual_frame)
@@ -89,9 +89,8 @@ class Tracker:
         }.items():
             settings[name] = check_number(name, seconds)
         self._size, self._has_boxes = (1, 1), False
-        self._held: Held = ()  # while the next frame may be a usual one
-        self._lone_track: Track
-        self._found = np.array([NOT_LOOKED], np.int64)
+        self._usual = UsualFrame()
+        self._lone_track: Track | None = None  # while the next frame may be a usual one
         self._optics_lock, self._lens, self._distance_scale = threading.Lock(), Lens(), 1.0
         lens = Lens() if field_of_view is None else Lens(field_of_view, is_guess=False)
         self.lens = lens._replace(distortion=lens_distortion)
@@ -167,16 +166,15 @@ class Tracker:
         Raises:
             InputError: The frame, the timestamp or a box cannot be used.
         """
-        if boxes is None and (held := self._held):
+        if boxes is None and (track := self._lone_track):
             now = monotonic() if timestamp is None else timestamp
-            if answer := _take_usual_frame(frame, now, timestamp is not None, held):
-                track, self.events, self.state = self._lone_track, [], "tracking"
-                face = track.face_from(answer, now, self.events)
-                self.light = LIGHTS[track.light]
+            if answer := _take_usual_frame(frame, now, timestamp is not None, self._usual.record):
+                face, self.events, light, track.needs_proof = answer
+                self.state, self.light = "tracking", LIGHTS[light]
                 return [self._point(track, face, float(now)) if self._is_pointing else face]
         pixels, given = self._take_picture(frame), None if boxes is None else list(checked_boxes(boxes))
         self._advance(timestamp)
-        self._held, self.events, roster = (), [], self._roster
+        self._lone_track, self.events, roster = None, [], self._roster
         if roster.lost:
             roster.review_lost(self.events)
         self._find(pixels, given)
@@ -187,7 +185,7 @@ class Tracker:
 
     def lose_faces(self, timestamp: float) -> list[Event]:
         """End every track, for the camera is gone. Returns their `face_lost` events."""
-        self._held, self.events = (), self._roster.end_all(timestamp)
+        self._lone_track, self.events = None, self._roster.end_all(timestamp)
         self._schedule.hurry()
         return self.events
 
@@ -199,11 +197,12 @@ class Tracker:
 
     def _expect_usual_frames(self, track: Track) -> None:
         if self._locator.can_track and (cascade := self._locator.cascade).can_follow:
-            records = self._clock.record, self._settings, cascade.record, track.landmarks, track.history
-            self._held, self._lone_track = (*records, *self._schedule.scene, self._found), track
+            arrays = self._clock.record, self._settings, cascade.record, track.landmarks, track.history
+            self._usual.hold(*arrays, *self._schedule.scene)
+            self._lone_track = track
 
     def _plan_search(self) -> None:
-        self._held = ()
+        self._lone_track = None
         least = least_eye_distance(*self._size, self._min_eye_distance)
         self._schedule: SearchSchedule = SearchSchedule(self._locator, *self._size, least)
         self._set_least_size()
@@ -258,9 +257,8 @@ class Tracker:
             self._search(pixels)
 
     def _follow(self, pixels: Picture, track: Track) -> bool:
-        if (found := self._found.item()) != NOT_LOOKED:
-            self._found[0] = NOT_LOOKED
-            return found == THERE
+        if (is_there := self._usual.take_verdict()) is not None:
+            return is_there
         cascade = self._locator.cascade
         return (cascade.verify if track.needs_proof else cascade.track)(pixels, track.landmarks)
 
@@ -274,7 +272,7 @@ class Tracker:
                 self.state = "searching"
         elif schedule.is_takeover_due(clock.steps):
             smallest = min(roster.held, key=lambda track: place_at(track.landmarks).size)
-            if found := schedule.search_larger(pixels, clock.steps, place_at(smallest.landmarks).size, held):
+            if found := schedule.search_larger(pixels, clock.steps, smallest.landmarks, held):
                 roster.let_go(smallest)
         else:
             return

@@ -5,14 +5,15 @@ Between a camera's frames the caches go cold, and the Python that joins these st
 
 from typing import Any
 
-from numba import boolean, int64, types, uint8
+import numpy as np
+from numba import boolean
 from numpy.typing import NDArray
 
 from edge_eyes.methods.cascade.pyramid import shrink
 from edge_eyes.methods.cascade.steps import CASCADE, follow
 from edge_eyes.methods.landmarks import LANDMARKS
-from edge_eyes.runtime.jit import array_of, entry, linked
-from edge_eyes.runtime.memory import pixels_at
+from edge_eyes.runtime.jit import Record, array_of, entry, linked, record
+from edge_eyes.runtime.memory import greys_at, pixels_at, records_at
 from edge_eyes.runtime.objects import OBJECT, float_in, id_of, layout_of
 from edge_eyes.tracking.changes import pass_over_head
 from edge_eyes.tracking.clock import CLOCK, reading_at
@@ -23,20 +24,55 @@ from edge_eyes.tracking.takeover import TAKEOVER, puts_off_search
 
 NOT_LOOKED, THERE, GONE = range(3)
 
-# One record of each of these, the thumbnails of the scene at the last search and now, and `found` (1,).
-Held = tuple[NDArray[Any], ...]
-_RECORDS = (CLOCK, SETTINGS, CASCADE, LANDMARKS, HISTORY, TAKEOVER)
-_HELD = types.Tuple([*map(array_of, _RECORDS), uint8[:, ::1], uint8[:, ::1], int64[::1]])
+# Mostly addresses, since each array that a kernel is given costs it several cache misses.
+_RECORDS = {
+    "clock": CLOCK,
+    "settings": SETTINGS,
+    "cascade": CASCADE,
+    "landmarks": LANDMARKS,
+    "history": HISTORY,
+    "takeover": TAKEOVER,
+}
+USUAL_FRAME = record(**dict.fromkeys(_RECORDS, int), searched=int, thumbnail=int, rows=int, columns=int, found=int)
 
+_clocks_at, _settings_at, _cascades_at, _landmarks_at, _histories_at, _takeovers_at = map(records_at, _RECORDS.values())
 _follow, _take_frame = linked(follow), linked(take_frame)
 _shrink, _pass_over_head = linked(shrink), linked(pass_over_head)
 
 
-@entry(OBJECT, OBJECT, boolean, _HELD)
-def take_usual_frame(frame: object, timestamp: object, is_given: bool, held: Held) -> tuple[Any, ...] | None:
+class UsualFrame:
+    """What `take_usual_frame` is given. It keeps the arrays whose addresses it holds."""
+
+    def __init__(self) -> None:
+        self.record = np.zeros(1, USUAL_FRAME)
+        self._found = self.record["found"]
+        self._arrays: tuple[NDArray[Any], ...] = ()
+
+    def hold(self, *arrays: NDArray[Any]) -> None:
+        """In the order of the record's fields."""
+        if list(map(id, arrays)) != list(map(id, self._arrays)):
+            self.record[0] = (*[array.ctypes.data for array in arrays], *arrays[-1].shape, NOT_LOOKED)
+            self._arrays = arrays
+
+    def take_verdict(self) -> bool | None:
+        """Whether the face is still there, if the kernel has followed it in a frame that it then gave up."""
+        found, self._found[0] = self._found.item(), NOT_LOOKED
+        return None if found == NOT_LOOKED else found == THERE
+
+
+@entry(OBJECT, OBJECT, boolean, array_of(USUAL_FRAME))
+def take_usual_frame(
+    frame: object, timestamp: object, is_given: bool, usuals: NDArray[np.void]
+) -> tuple[Any, ...] | None:
     """What `take_frame` returns. After None the frame is to be taken step by step, and `found` says from where."""
-    clocks, all_settings, cascade, landmarks, histories, takeovers, searched, thumbnail, found = held
-    clock, settings, takeover = clocks[0], all_settings[0], takeovers[0]
+    usual: Record = usuals[0]
+    all_settings, histories = _settings_at(usual.settings, (1,)), _histories_at(usual.history, (1,))
+    clock, settings, takeover = (
+        _clocks_at(usual.clock, (1,))[0],
+        all_settings[0],
+        _takeovers_at(usual.takeover, (1,))[0],
+    )
+    cascade, landmarks = _cascades_at(usual.cascade, (1,)), _landmarks_at(usual.landmarks, (1,))
     pixels, now = pixels_at(*layout_of(id_of(frame))), float_in(id_of(timestamp))
     is_usual = pixels.shape[:2] == (settings.height, settings.width) and 0 <= now - clock.timestamp <= LONGEST_GAP
     if not is_usual or needs_proof(histories[0].motion):
@@ -44,12 +80,16 @@ def take_usual_frame(frame: object, timestamp: object, is_given: bool, held: Hel
     _, time, step, steps = reading_at(clock, now, is_given)
     is_settled = is_there = _follow(cascade, pixels, landmarks)
     if is_settled and steps >= takeover.look_at:
+        searched, thumbnail = (
+            greys_at(usual.searched, (usual.rows, usual.columns)),
+            greys_at(usual.thumbnail, (usual.rows, usual.columns)),
+        )
         _shrink(pixels, takeover.cell, thumbnail)
         _pass_over_head(searched, thumbnail, takeover.cell, landmarks)
-        is_settled = puts_off_search(takeover, searched, thumbnail, landmarks[0].size, steps)
-    answer = _take_frame(pixels, landmarks, histories, all_settings, time, step) if is_settled else None
+        is_settled = puts_off_search(takeover, searched, thumbnail, landmarks[0], steps)
+    answer = _take_frame(pixels, landmarks, histories, all_settings, now, time, step) if is_settled else None
     if answer is None:
-        found[0] = THERE if is_there else GONE
+        usual.found = THERE if is_there else GONE
     else:
         clock.timestamp, clock.time, clock.step, clock.steps = now, time, step, steps
     return answer

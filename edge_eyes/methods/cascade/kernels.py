@@ -5,13 +5,13 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_eyes.methods.geometry import place_of
+from edge_eyes.methods.geometry import angle_of, length_of, place_of, wrapped
 from edge_eyes.methods.landmarks import EYE, LANDMARKS, Landmarks
 from edge_eyes.picture import Picture
 from edge_eyes.runtime.jit import PIXELS, Record, array_of, entry, inner, linked, record
 from edge_eyes.runtime.memory import bytes_at, fields_of, floats_at, records_at
 from edge_eyes.runtime.objects import call
-from edge_eyes.runtime.sampling import Floats, quantise, sample_faint_patch, standardise
+from edge_eyes.runtime.sampling import prefetch_patch, quantise, sample_faint_patch, standardise
 
 Records = NDArray[np.void]
 
@@ -94,25 +94,30 @@ def _predict(face: Record) -> None:
 
 
 @inner
-def _sample_one(pixels: Picture, face: Record, patch: Record, zoom: float, values: Floats) -> None:
-    """Fill values (rows, columns) with the patch, standardised."""
+def _line_of(face: Record, patch: Record, zoom: float) -> tuple[float, float, float, float]:
+    """A patch's centre, and the step between its columns."""
     eye = face.left if patch.on == LEFT_EYE else face.right
     x, y = (face.x, face.y) if patch.on == FACE else (eye.pupil_x, eye.pupil_y)
     step = patch.step * (face.size * zoom)
-    step_x, step_y, spare = step * math.cos(face.roll), step * math.sin(face.roll), floats_at(patch.spare, values.shape)
-    sample_faint_patch(pixels, x, y, step_x, step_y, patch.on == LEFT_EYE, patch.faint, values, spare)
-    standardise(values, patch.floor)
+    return x, y, step * math.cos(face.roll), step * math.sin(face.roll)
 
 
 @entry(array_of(LOOK), PIXELS, array_of(LANDMARKS))
 def sample_inputs(looks: Records, pixels: Picture, landmarks: Landmarks) -> None:
     """Fill a network's input tensors from pixels (height, width, channels), around the landmarks."""
     look, face = looks[0], landmarks[0]
+    patches = _patches_at(look.patches, (look.patch_count,))
     if look.predicts:
         _predict(face)
-    for patch in _patches_at(look.patches, (look.patch_count,)):
-        size = patch.rows * patch.columns
-        _sample_one(pixels, face, patch, look.zoom, floats_at(patch.scratch, (patch.rows, patch.columns)))
+        for patch in patches:
+            x, y, step_x, step_y = _line_of(face, patch, look.zoom)
+            prefetch_patch(pixels, x, y, step_x, step_y, patch.rows, patch.columns)
+    for patch in patches:
+        x, y, step_x, step_y = _line_of(face, patch, look.zoom)
+        shape, size = (patch.rows, patch.columns), patch.rows * patch.columns
+        values, spare = floats_at(patch.scratch, shape), floats_at(patch.spare, shape)
+        sample_faint_patch(pixels, x, y, step_x, step_y, patch.on == LEFT_EYE, patch.faint, values, spare)
+        standardise(values, patch.floor)
         quantise(floats_at(patch.scratch, (size,)), patch.scale, patch.zero_point, bytes_at(patch.tensor, (size,)))
 
 
@@ -126,11 +131,6 @@ def _blend(known: float, answer: float, weight: float) -> float:
 @inner
 def _blend_point(x: float, y: float, answer: complex, weight: float) -> tuple[float, float]:
     return _blend(x, answer.real, weight), _blend(y, answer.imag, weight)
-
-
-@inner
-def _length(offset: complex) -> float:
-    return math.sqrt(offset.real**2 + offset.imag**2)
 
 
 @inner
@@ -154,7 +154,7 @@ def _apply_eye(
         inner = centre + complex(side * said.inner_x, said.inner_y) * axis
         trust = 0.0 if is_far else min(max(0.5 + said.seen / SEEN_SPAN, 0.0), 1.0)
         shift = 0j if math.isnan(rough.real) else (1 - trust) * (rough - pupil)
-        off = trust * _length(pupil - centre)
+        off = trust * length_of(pupil - centre)
         pupil += shift
         eye.outer_x, eye.outer_y = _blend_point(eye.outer_x, eye.outer_y, outer + shift, look.points)
         eye.inner_x, eye.inner_y = _blend_point(eye.inner_x, eye.inner_y, inner + shift, look.points)
@@ -174,8 +174,8 @@ def _apply_angles(answer: Record, look: Record, turn: complex, face: Record) -> 
         yaw, pitch = math.radians(answer.gaze_yaw), math.radians(answer.gaze_pitch)
         sideways = complex(math.cos(pitch) * math.sin(yaw), -math.sin(pitch)) * turn  # right, and down
         ahead = math.cos(pitch) * math.cos(yaw)
-        face.gaze_yaw = _blend(face.gaze_yaw, math.degrees(math.atan2(sideways.real, ahead)), look.gaze)
-        upwards = math.atan2(-sideways.imag, _length(complex(sideways.real, ahead)))
+        face.gaze_yaw = _blend(face.gaze_yaw, math.degrees(angle_of(ahead, sideways.real)), look.gaze)
+        upwards = angle_of(length_of(complex(sideways.real, ahead)), -sideways.imag)
         face.gaze_pitch = _blend(face.gaze_pitch, math.degrees(upwards), look.gaze)
 
 
@@ -183,8 +183,7 @@ def _apply_angles(answer: Record, look: Record, turn: complex, face: Record) -> 
 def _apply_place(right: complex, left: complex, mouth: complex, weight: float, face: Record) -> float:
     """Returns how far the answered place is from the known one, in face sizes."""
     x, y, size, roll = place_of(right.real, right.imag, left.real, left.imag, mouth.real, mouth.imag)
-    across, down, turned = x - face.x, y - face.y, roll - face.roll
-    turned -= 2 * math.pi * np.rint(turned / (2 * math.pi))
+    across, down, turned = x - face.x, y - face.y, wrapped(roll - face.roll)
     moved = max(math.sqrt(across**2 + down**2 + (size - face.size) ** 2) / face.size, 0.7 * abs(turned))
     face.velocity_x, face.velocity_y = face.velocity_x + weight * across, face.velocity_y + weight * down
     face.x, face.y = _blend_point(face.x, face.y, complex(x, y), weight)
@@ -206,8 +205,8 @@ def _apply_answer(look: Record, face: Record) -> float:
     axis = size * look.zoom * turn
     right = centre + complex(answer.right_eye_x, answer.right_eye_y) * axis
     left = centre + complex(answer.left_eye_x, answer.left_eye_y) * axis
-    right_off = _length(right - complex(face.right.pupil_x, face.right.pupil_y)) / size
-    left_off = _length(left - complex(face.left.pupil_x, face.left.pupil_y)) / size
+    right_off = length_of(right - complex(face.right.pupil_x, face.right.pupil_y)) / size
+    left_off = length_of(left - complex(face.left.pupil_x, face.left.pupil_y)) / size
     rough_off = (right_off + left_off) / 2
     is_far = rough_off > look.reach
     right, right_off = _apply_eye(answer.right, look, 1.0, axis, right, is_far, face.right)

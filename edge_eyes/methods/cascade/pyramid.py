@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from edge_eyes.methods.cascade.layout import FINDER_OUTPUTS
 from edge_eyes.picture import Picture
 from edge_eyes.runtime.jit import PIXELS, Record, array_of, entry, inner, record
-from edge_eyes.runtime.sampling import BLUE, GREEN, RED, byte_at, luma_at
+from edge_eyes.runtime.memory import prefetch
+from edge_eyes.runtime.sampling import BLUE, CACHE_LINE, GREEN, RED, byte_at, luma_at
 
 Bytes = NDArray[np.int8]
+ROWS_AHEAD = 2  # of the result, whose pixels are asked for early
 MAX_TAPS = 4  # a side, so that the cost follows the result's size and not the frame's
 
 SCORE, X, Y, LOG_SIZE, ROLL, ROLL_COS, ROLL_SIN = range(len(FINDER_OUTPUTS))
@@ -61,6 +63,11 @@ def shrink(pixels: Picture, factor: int, small: Picture) -> None:
     margin = (factor - 1 - spacing * (taps - 1)) // 2
     for y in range(small.shape[0]):
         top = (y * factor + margin) * row_stride
+        if is_packed and spacing * column_stride < CACHE_LINE:  # the CPU foresees no jump to another page
+            for down in range(taps):
+                ahead = np.int64(pixels.ctypes.data) + top + (ROWS_AHEAD * factor + spacing * down) * row_stride
+                for offset in range(0, pixels.shape[1] * channels, CACHE_LINE):
+                    prefetch(ahead + offset)
         if is_packed and factor == 2 and channels == 1:
             _halve_grey(pixels, top, small[y])
         elif is_packed and factor == 2:

@@ -1,7 +1,7 @@
 """How fast a face moves, where it last rested, and whether it is still the face that was being followed."""
 
-import math
 
+from edge_eyes.methods.geometry import length_of
 from edge_eyes.runtime.jit import Record, inner, record
 
 RESTING_SPEED = 1.0  # face sizes a second
@@ -27,7 +27,7 @@ def has_leapt(motion: Record, face: Record, time: float, elapsed: float) -> bool
     """Whether a seated face has changed faster than a head can, as when another passes in front of it."""
     if elapsed == 0 or time - motion.seated_at > elapsed + 0.1:
         return False
-    apart = abs(complex(face.x, face.y) - motion.seat) / motion.seat_size
+    apart = length_of(complex(face.x, face.y) - motion.seat) / motion.seat_size
     zoom = max(face.size / motion.seat_size, motion.seat_size / face.size)
     since = time - motion.seated_at
     return bool(apart > SEAT_REACH + SEAT_SPEED * since or zoom > SEAT_ZOOM + since)
@@ -39,7 +39,7 @@ def follow_motion(motion: Record, face: Record, time: float, elapsed: float) -> 
     if elapsed > 0:
         velocity = (place - motion.place) * (1 / (face.size * max(elapsed, 0.02)))
         motion.velocity += (velocity - motion.velocity) * (elapsed / (elapsed + 0.2))
-        motion.speed = math.sqrt(velocity.real**2 + velocity.imag**2)
+        motion.speed = length_of(velocity)
     else:
         motion.velocity, motion.speed, motion.moved_at = 0j, 0.0, time
     motion.place = place

@@ -1,12 +1,9 @@
 """Drowsiness, and the one word for a face's state."""
 
-from edge_eyes.results import State
+from edge_eyes.methods.signals import ASLEEP, ATTENTIVE, DROWSY, HIDDEN, LOOKING_AWAY
 from edge_eyes.runtime.jit import Record, inner, record
 from edge_eyes.tracking.history.news import EYES_SHUT, LONG_BLINK, YAWN
 from edge_eyes.tracking.history.timers import TALLY, add
-
-STATES: tuple[State | None, ...] = (None, "attentive", "looking_away", "drowsy", "asleep", "eyes_hidden")
-UNKNOWN, ATTENTIVE, LOOKING_AWAY, DROWSY, ASLEEP, HIDDEN = range(len(STATES))
 
 SIGNS_WINDOW = 120.0  # seconds
 DROWSY_SIGNS = 3.0  # a long blink or a yawn is one, and a closure that reaches eyes_shut two

@@ -9,16 +9,7 @@ from numpy.typing import NDArray
 
 from edge_eyes.methods.landmarks import LANDMARKS, Landmarks
 from edge_eyes.methods.light import light_on_face
-from edge_eyes.methods.signals import (
-    AT_CAMERA,
-    gaze_fields,
-    is_at_camera,
-    known,
-    mm_per_pixel,
-    outline_fields,
-    pose_fields,
-    shows_gaze,
-)
+from edge_eyes.methods.signals import AT_CAMERA, UNKNOWN, face_of, is_at_camera, mm_per_pixel, shows_gaze
 from edge_eyes.picture import Picture
 from edge_eyes.runtime.jit import PIXELS, Record, array_of, entry, inner, record
 from edge_eyes.tracking.history.attention import ATTENTION, follow_attention, is_looking_away
@@ -26,16 +17,17 @@ from edge_eyes.tracking.history.lids import LIDS, follow_lids, judge_lids
 from edge_eyes.tracking.history.lips import LIPS, watch_lips
 from edge_eyes.tracking.history.liveliness import LIVELINESS, follow_life, follow_yawns
 from edge_eyes.tracking.history.motion import MOTION, follow_doubt, follow_motion, has_leapt, needs_proof
-from edge_eyes.tracking.history.news import NEWS
+from edge_eyes.tracking.history.news import NEWS, events_of
 from edge_eyes.tracking.history.settings import SETTINGS
 from edge_eyes.tracking.history.smoothing import ANGLE_FILTER, POINT_FILTER, smooth_angles, smooth_points
-from edge_eyes.tracking.history.state import DROWSINESS, UNKNOWN, follow_drowsiness, state_of
+from edge_eyes.tracking.history.state import DROWSINESS, follow_drowsiness, state_of
 
 STILL_AT_CAMERA = 1.4 * AT_CAMERA
 FALLING_LIDS = 3.0  # open gaps a second
 RISING_FOR = 0.1  # seconds after a closure
 
 HISTORY = record(
+    id=int,
     time=float,  # of the last frame
     carries_on=bool,  # from that frame; if not, the face was lost or time has jumped
     light=int,
@@ -97,20 +89,20 @@ def _follow_behaviour(
     return state_of(lids, attention.away.is_on, history.drowsiness.is_drowsy, time)
 
 
-@entry(PIXELS, array_of(LANDMARKS), array_of(HISTORY), array_of(SETTINGS), float64, float64)
+@entry(PIXELS, array_of(LANDMARKS), array_of(HISTORY), array_of(SETTINGS), float64, float64, float64)
 def take_frame(
     pixels: Picture,
     landmarks: Landmarks,
     histories: NDArray[np.void],
     all_settings: NDArray[np.void],
+    timestamp: float,
     time: float,
     step: float,
 ) -> tuple[Any, ...] | None:
     """Add one frame to a face's history. Each array holds one record; `step` is the seconds that smoothing takes.
 
     Returns None, and changes nothing, if the face has become too small or is not the one that was followed.
-    Otherwise: Face's confidence, box and eyes; its fields from yaw to mouth_open; indices into STATES and LIGHTS;
-    how many events wait in `news`; and whether the next frame must prove that this is a face.
+    Otherwise: the Face, its events, an index into LIGHTS, and whether the next frame must prove that this is a face.
     """
     face: Record = landmarks[0]
     history: Record = histories[0]
@@ -133,8 +125,7 @@ def take_frame(
             watch_lips(history.lips, pixels, steady, time)
         state = _follow_behaviour(history, face, settings, time, elapsed, step, strength)
     log_scale = smooth_angles(history.distance, 100 * math.log(mm_per_pixel(steady, optics)) + 0j, step, strength)
-    confidence, box, right, left = outline_fields(steady, lids.eyes, lids.open_gap)
-    pose = pose_fields(steady, math.exp(log_scale.real / 100), optics)
-    rest = pose + (known(lids.blink_rate), known(lids.perclos)) + gaze_fields(steady, lids.eyes, history.at_camera)  # noqa: RUF005
     follow_doubt(history.motion, not face.score < settings.sure_score, step)
-    return confidence, box, right, left, rest, state, history.light, history.news.length, needs_proof(history.motion)
+    scale, past = math.exp(log_scale.real / 100), (lids.blink_rate, lids.perclos, history.at_camera, state)
+    made = face_of(history.id, steady, lids.eyes, lids.open_gap, scale, optics, past)
+    return made, events_of(history.news, history.id, timestamp), history.light, needs_proof(history.motion)
