@@ -99,7 +99,9 @@ def _open_feed(descriptor: int, name: str, capture: Capture, is_file: bool) -> F
     except MemoryError:
         raise InputError(f"{name}: there is not enough memory to open it") from None
     except av.FFmpegError:
-        raise InputError(f"{name}: not a video that can be decoded (bare YUV frames need --raw WxH)") from None
+        is_container = Path(name).suffix.lower() in SUFFIXES
+        hint = "it may be cut short or damaged" if is_container else "bare YUV frames need --raw WxH"
+        raise InputError(f"{name}: not a video that can be decoded ({hint})") from None
 
 
 class Recording(Source):

@@ -66,6 +66,7 @@ class Page:
     def keep_screenshot(self, name):
         """For a person to look at, in the folder that EDGE_EYES_SCREENSHOTS names."""
         if folder := os.environ.get("EDGE_EYES_SCREENSHOTS"):
+            Path(folder).mkdir(parents=True, exist_ok=True)
             self.driver.save_screenshot(Path(folder, f"{name}.png"))
 
 

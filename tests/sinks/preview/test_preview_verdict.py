@@ -24,6 +24,13 @@ def against_a_window(_):
     return np.where(head, PORTRAIT // 7, 250).astype(np.uint8)
 
 
+def in_dark_glasses(_):
+    picture = PORTRAIT.copy()
+    for x, y in demo_pupils(0):
+        cv2.ellipse(picture, (round(x), round(y) + 3), (23, 17), 0, 0, 360, 20, -1, cv2.LINE_AA)
+    return picture
+
+
 @pytest.mark.parametrize(
     ("picture", "title", "advice"),
     [
@@ -33,6 +40,8 @@ def against_a_window(_):
         (against_a_window, "Backlit", "window"),
         (lambda progress: placed(down=progress * (2 - EYES_Y)), "Eyes cut off", "higher"),
         (lambda progress: placed(zoom=1 - 0.66 * progress), "Come closer", "too small"),
+        (lambda progress: placed(zoom=0.12**progress), "Nobody there", "come closer"),
+        (in_dark_glasses, "Eyes hidden", "glasses"),
         (lambda _: np.rot90(PORTRAIT, 2), "Upside down", "--rotate 180"),
         (lambda _: np.full_like(PORTRAIT, 128), "Nobody there", "come closer"),
     ],
