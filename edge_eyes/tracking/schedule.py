@@ -63,11 +63,9 @@ class SearchSchedule:
             return None
         self._rejections.clock = clock
         found = self._locator.search(pixels, self.least_size, room, held, strips, lost, self._rejections)
-        if found and strips is self._strips and not held:  # these are the largest faces that there are
-            self._search_by[0], self._takeover["searched_for"] = (
-                clock + RESTING_TAKEOVER_PAUSE,
-                place_at(found[-1]).size,
-            )
+        if found and strips is self._strips and not (held or lost):  # these are the largest faces that there are
+            self._takeover["searched_for"] = place_at(found[-1]).size
+            self._search_by[0] = clock + RESTING_TAKEOVER_PAUSE
         return found
 
     def is_takeover_due(self, clock: float) -> bool:

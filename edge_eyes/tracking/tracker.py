@@ -89,8 +89,7 @@ class Tracker:
         }.items():
             settings[name] = check_number(name, seconds)
         self._size, self._has_boxes = (1, 1), False
-        self._usual = UsualFrame()
-        self._lone_track: Track | None = None  # while the next frame may be a usual one
+        self._usual: UsualFrame | None = None  # while the next frame may be one
         self._optics_lock, self._lens, self._distance_scale = threading.Lock(), Lens(), 1.0
         lens = Lens() if field_of_view is None else Lens(field_of_view, is_guess=False)
         self.lens = lens._replace(distortion=lens_distortion)
@@ -166,26 +165,25 @@ class Tracker:
         Raises:
             InputError: The frame, the timestamp or a box cannot be used.
         """
-        if boxes is None and (track := self._lone_track):
+        if boxes is None and (usual := self._usual):
             now = monotonic() if timestamp is None else timestamp
-            if answer := _take_usual_frame(frame, now, timestamp is not None, self._usual.record):
-                face, self.events, light, track.needs_proof = answer
+            if answer := _take_usual_frame(frame, now, timestamp is not None, usual.record):
+                face, self.events, light, usual.track.needs_proof = answer
                 self.state, self.light = "tracking", LIGHTS[light]
-                return [self._point(track, face, float(now)) if self._is_pointing else face]
+                return [self._point(usual.track, face, float(now)) if self._is_pointing else face]
         pixels, given = self._take_picture(frame), None if boxes is None else list(checked_boxes(boxes))
         self._advance(timestamp)
-        self._lone_track, self.events, roster = None, [], self._roster
+        self.events, roster = [], self._roster
         if roster.lost:
             roster.review_lost(self.events)
         self._find(pixels, given)
         faces = self._report(pixels)
-        if len(roster.held) == self._max_faces == 1 and given is None and not roster.lost:
-            self._expect_usual_frames(roster.held[0])
+        self._usual = self._next_usual_frame() if given is None and not roster.lost else None
         return faces
 
     def lose_faces(self, timestamp: float) -> list[Event]:
         """End every track, for the camera is gone. Returns their `face_lost` events."""
-        self._lone_track, self.events = None, self._roster.end_all(timestamp)
+        self._usual, self.events = None, self._roster.end_all(timestamp)
         self._schedule.hurry()
         return self.events
 
@@ -195,14 +193,16 @@ class Tracker:
         self._settings["sure_score"] = locator.cascade.sure
         self._plan_search()
 
-    def _expect_usual_frames(self, track: Track) -> None:
-        if self._locator.can_track and (cascade := self._locator.cascade).can_follow:
-            arrays = self._clock.record, self._settings, cascade.record, track.landmarks, track.history
-            self._usual.hold(*arrays, *self._schedule.scene)
-            self._lone_track = track
+    def _next_usual_frame(self) -> UsualFrame | None:
+        held, cascade = self._roster.held, self._locator.cascade
+        if not (len(held) == self._max_faces == 1 and self._locator.can_track and cascade.can_follow):
+            return None
+        if self._usual and self._usual.serves(held[0]):
+            return self._usual
+        return UsualFrame(self._clock, self._settings, cascade, held[0], self._schedule)
 
     def _plan_search(self) -> None:
-        self._lone_track = None
+        self._usual = None
         least = least_eye_distance(*self._size, self._min_eye_distance)
         self._schedule: SearchSchedule = SearchSchedule(self._locator, *self._size, least)
         self._set_least_size()
@@ -257,7 +257,7 @@ class Tracker:
             self._search(pixels)
 
     def _follow(self, pixels: Picture, track: Track) -> bool:
-        if (is_there := self._usual.take_verdict()) is not None:
+        if self._usual and (is_there := self._usual.take_verdict()) is not None:
             return is_there
         cascade = self._locator.cascade
         return (cascade.verify if track.needs_proof else cascade.track)(pixels, track.landmarks)

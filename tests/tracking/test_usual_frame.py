@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 
@@ -36,3 +37,14 @@ def test_a_warm_start_leaves_the_compiler_unloaded():
     code = "import sys, edge_eyes.measure.analysis.analyst; print('numba.np.arraymath' in sys.modules)"
     answers = [subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout for _ in range(2)]
     assert answers[1] == "False\n"
+
+
+def test_what_a_kernel_makes_is_freed_and_is_an_ordinary_tuple():
+    tracker, picture = edge_eyes.Tracker(), placed(onto=EMPTY)[0]
+    for frame in range(2100):
+        if frame == 100:
+            blocks, references = sys.getallocatedblocks(), sys.getrefcount(edge_eyes.Face)
+        (face,) = tracker.update(picture, frame / 30)
+    growth = sys.getallocatedblocks() - blocks, sys.getrefcount(edge_eyes.Face) - references
+    assert growth[0] < 500 and growth[1] <= 0
+    assert hash(face) == hash(tuple(face)) and pickle.loads(pickle.dumps(face)) == face == edge_eyes.Face(*face)

@@ -1,6 +1,5 @@
 """How fast a face moves, where it last rested, and whether it is still the face that was being followed."""
 
-
 from edge_eyes.methods.geometry import length_of
 from edge_eyes.runtime.jit import Record, inner, record
 
