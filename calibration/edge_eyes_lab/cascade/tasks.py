@@ -155,7 +155,7 @@ class FaceTask(Task):
         super().__init__(album, [source.shape for source in layout.inputs], layout.outputs)
         self._layout = layout
         self._propose = propose
-        self.pool = self.pool.repeat(1 + (album.faces["mouth_open"] > 0.35) + (album.faces["masked"] == 1))
+        self.pool = self.pool.repeat(1 + (album.faces["mouth_open"] > 0.35))
 
     def batch(self, random: Generator) -> Batch:
         count = 176
@@ -194,9 +194,6 @@ class EyeTask(Task):
         # Tiny faces cannot teach fine detail, so the larger come up more often. So do those with no mouth to go by.
         faces = album.faces
         shares = np.digitize(faces["place"][:, 2], [0, 22, 36]) * (2 + (faces["masked"] == 1))
-        shares *= 1 + 2 * (
-            is_tracking & (faces["mouth_open"] > 0.5)
-        )  # or its few pixels of mouth read a yawn too narrow
         self.pool = self.pool.repeat(shares // np.where(np.abs(faces["pose"][:, 0]) > 55, 2, 1))
 
     def batch(self, random: Generator) -> Batch:
@@ -206,7 +203,7 @@ class EyeTask(Task):
         # How far the head has moved since the last look: not at all, a little, or too far for the eyes' patches.
         shares = [0.62, 0.22, 0.16] if self._is_tracking else [0.85, 0.15, 0]
         motion = random.choice([0.008, 0.04, 0.19], (count, 1), p=shares)
-        cuts = shake(true, motion, 0.05 + motion / 3, 0.035 + motion / 2, random)
+        cuts = shake(true, motion, 0.04 + motion / 3, 0.035 + motion / 2, random)
         first = cuts[:, MIRRORED].astype(int)
         sides = np.column_stack([first, 1 - first])  # a mirrored face's left eye stands as its right
         pupils = faces["points"][np.arange(count)[:, None], sides, PUPIL]
@@ -214,7 +211,6 @@ class EyeTask(Task):
         astray += random.normal(0, (0.05, 0.02), (count, 1, 2)) * (random.random((count, 1, 1)) < 0.12)  # a saccade
         eye_cuts = _eye_cuts(cuts, pupils + (cuts - true)[:, None, X:SIZE] + astray * true[:, SIZE, None, None])
         eye_cuts[-count // 3 :, :, SIZE] *= np.exp(random.normal(0, 0.1, (-(-count // 3), 1)))  # eyes differ in size
-        eye_cuts[-count // 6 :, :, ROLL] += random.normal(0, 0.15, (-(-count // 6), 1)) * (1, -1)  # and in slant
         cuts = shake(cuts, 0.025, 0, 0, random)
         known = face_answers(faces, cuts)
         # Some faces get a stranger's eye, so that each lid is judged by itself, as a wink needs.

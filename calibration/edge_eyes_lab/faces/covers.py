@@ -1,11 +1,11 @@
-"""Paints things in front of a photographed face: masks, fringes and caps, and hands or whatever else is held up."""
+"""Paints things in front of a photographed face: masks, and hands or whatever else is held up."""
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from edge_eyes.picture import Picture
-from edge_eyes_lab.arrays import Array, mix, ramp, smooth_noise
+from edge_eyes_lab.arrays import Array, mix, smooth_noise
 from edge_eyes_lab.faces.portraits import MOUTH, PUPIL, Portrait
 
 
@@ -64,26 +64,6 @@ def add_mask(portrait: Portrait, scenery: Picture, random: Generator) -> None:
     cloth = cloth_pattern(cover.shape, skin, scenery, random) * mix(1.0, lighting, random.random())
     portrait.picture[...] = mix(portrait.picture, cloth, cv2.blur(cover, (2, 2)) / np.float32(255)).clip(0, 255)
     portrait.masked, portrait.mouth_open = 1.0, np.nan
-
-
-def add_fringe(portrait: Portrait, random: Generator) -> None:
-    """Hair, or a cap and its shadow, down over the brows. With a mask, the eyes are then all there is of the face."""
-    _, _, size, roll = portrait.place
-    shape, (x, y) = portrait.picture.shape, portrait.points[:, PUPIL].mean(axis=0)
-    turn = np.sin(np.radians(np.nan_to_num(portrait.pose[0])))
-    rows, columns = np.ogrid[: shape[0], : shape[1]]
-    offsets = ((columns - x + 1j * (rows - y)) * np.exp(-1j * roll) / size).astype(np.complex64)
-    across, down = offsets.real + 0.4 * turn, offsets.imag
-    is_hair = random.random() < 0.65
-    strands = smooth_noise(shape, (3, int(random.integers(20, 90))), random) * is_hair
-    edge = -random.uniform(0.13, 0.4) + 0.05 * np.minimum(strands, 1)
-    edge = edge + random.uniform(0, 0.25) * np.maximum(abs(offsets.real) - 0.5, 0) ** 2 * 4
-    head = ramp(1 - np.hypot(across / random.uniform(1.15, 1.5), (down + 0.3) / random.uniform(1.3, 1.8)), 0.05)
-    skin = float(np.median(cv2.getRectSubPix(portrait.picture, (int(size), int(size) // 3 + 1), (x, y))))
-    tone = skin * (random.uniform(0.03, 0.35) if random.random() < 0.75 else random.uniform(0.4, 1.6))
-    shadow = 1 - random.uniform(0, 0.25 if is_hair else 0.6) * ramp(edge + 0.3 - down, 0.4) * head
-    cover = ramp(edge - down, random.uniform(0.03, 0.12)) * head
-    portrait.picture[...] = mix(portrait.picture * shadow, tone * (1 + 0.2 * strands), cover).clip(0, 255)
 
 
 def add_cover(portrait: Portrait, texture: Picture, random: Generator) -> None:

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from edge_eyes.picture import Picture
 from edge_eyes_lab.faces import eye_edits
 from edge_eyes_lab.faces.camera import photograph
-from edge_eyes_lab.faces.covers import add_cover, add_fringe, add_mask
+from edge_eyes_lab.faces.covers import add_cover, add_mask
 from edge_eyes_lab.faces.portraits import MOUTH, PUPIL, REACH, Portrait, shrink
 
 SMALLEST_SIZE = 12  # px
@@ -20,8 +20,6 @@ def scene_of(original: Portrait, backdrop: Picture, random: Generator) -> Portra
     portrait = deepcopy(original)
     if not portrait.rendered:
         _edit_photograph(portrait, backdrop, random)
-    if random.random() < (0.4 if portrait.masked == 1 else 0.05):
-        add_fringe(portrait, random)
     if random.random() < 0.08:
         add_cover(portrait, backdrop, random)
     if random.random() < 0.14:
@@ -127,8 +125,6 @@ def _decoy(portrait: Portrait, filling: Picture, backdrop: Picture, random: Gene
     decoy = Portrait(np.asarray(cv2.resize(coarse, portrait.picture.shape[::-1]), np.uint8), portrait.points.copy())
     if random.random() < 0.2:
         add_mask(decoy, backdrop, random)
-    if random.random() < (0.4 if decoy.masked == 1 else 0.05):
-        add_fringe(decoy, random)
     if random.random() < 0.2:
         _cut_by_frame(decoy, random)
     else:
