@@ -18,12 +18,14 @@ from typing import Any
 
 import numba
 import numpy
+from llvmlite import binding
 from numba.core import caching, compiler, runtime, serialize
 
 log = logging.getLogger(__name__)
 
 _IMPORT = re.compile(r"^from (edge_eyes(?:\.\w+)+) import (\([^)]*|.*)", re.MULTILINE)
 _SEAL_BYTES = 32
+_NO_BITCODE = binding.parse_assembly("").as_bitcode()
 
 
 class KernelCache(caching.NullCache):  # type: ignore[misc]
@@ -42,7 +44,7 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
             if content[:_SEAL_BYTES] == self._seal(code := content[_SEAL_BYTES:]):
                 if self._allocates:
                     runtime.rtsys.initialize(context)
-                return compiler.CompileResult._rebuild(context, *pickle.loads(code))
+                return _rebuild(context, *pickle.loads(code))
         _say("compiling kernels for this CPU; later starts are quick")
         context.refresh()  # imports the whole compiler, which loading does not need
         return None
@@ -50,7 +52,7 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if compiled.library.has_dynamic_globals:
             raise TypeError(f"{self._function.__qualname__} holds an address, which another process could not use")
-        name, code = self._file_name(signature, compiled.codegen), serialize.dumps(compiled._reduce())
+        name, code = self._file_name(signature, compiled.codegen), _reduce(compiled)
         beside, *others = _folders(self._source.parent)
         for folder in [*others, beside] if os.environ.get("NUMBA_CACHE_DIR") else [beside, *others]:
             with contextlib.suppress(OSError):
@@ -68,6 +70,21 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
     def _seal(self, code: bytes) -> bytes:
         versions = f"{numba.__version__} {numpy.__version__} {_digest_of(self._source)}"
         return hashlib.sha256(versions.encode() + code).digest()
+
+
+def _reduce(compiled: Any) -> bytes:
+    module = compiled.library._get_module_for_linking()
+    symbols = {value.name for value in (*module.functions, *module.global_variables) if not value.is_declaration}
+    return bytes(serialize.dumps((symbols, *compiled._reduce())))
+
+
+def _rebuild(context: Any, symbols: set[str], library: Any, *others: Any) -> Any:
+    """Numba would spend most of this on reading bitcode, which only compiling a caller of the kernel needs."""
+    name, kind, (machine_code, bitcode) = library
+    context.codegen()._engine._defined_symbols |= symbols
+    compiled = compiler.CompileResult._rebuild(context, (name, kind, (machine_code, _NO_BITCODE)), *others)
+    compiled.library._get_module_for_linking = functools.cache(functools.partial(binding.parse_bitcode, bitcode))
+    return compiled
 
 
 @functools.cache

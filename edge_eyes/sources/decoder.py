@@ -12,10 +12,12 @@ import av
 import numpy as np
 from av.format import Flags
 from av.stream import Disposition
+from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange, VideoReformatter
 
 from edge_eyes.errors import InputError
 from edge_eyes.picture import MAX_PIXELS, Picture, check_size
+from edge_eyes.runtime.jit import unchecked
 from edge_eyes.runtime.levels import stretch_to_full_range
 from edge_eyes.sources.base import USUAL_FPS, Capture
 
@@ -26,6 +28,7 @@ _SHORTFALL = 0.5  # seconds that a whole video may lack of its stated length
 _PICTURE_SEQUENCES = ("_pipe", "mjpeg", "mpjpeg")  # how the names of formats end whose 25 fps FFmpeg makes up
 _TIMING_FLAGS = cast(int, (Flags.no_timestamps | Flags.ts_discont).value)
 _WITH_Y_PLANE = {f"yuv{kind}{chroma}p" for kind in ("", "j", "a") for chroma in (411, 420, 422, 440, 444)} | {"nv12"}
+_stretch_to_full_range = unchecked(stretch_to_full_range)
 
 
 class Decoder:
@@ -215,11 +218,11 @@ class Decoder:
         self._takes_y_plane = has_y_plane and self._width == frame.width and not self._capture.colour
 
     def _y_plane(self, frame: av.VideoFrame) -> Picture:
-        plane: Any = frame.planes[0]
+        plane: Any = VideoPlane(frame, 0)  # `planes` would make them all
         levels = np.frombuffer(plane, np.uint8)
         if self._is_limited:  # or a dim face would lose contrast against a black of 16
             limited, levels = levels, np.empty_like(levels)
-            stretch_to_full_range(limited, levels)
+            _stretch_to_full_range(limited, levels)
         return np.ndarray((frame.height, self._width), np.uint8, levels, 0, (plane.line_size, 1))
 
     def _converted(self, frame: av.VideoFrame) -> Picture:
