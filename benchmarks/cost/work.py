@@ -30,9 +30,10 @@ AVX2_ONLY = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
 
 
 def measure_multiply_adds(setting: Setting) -> Iterator[Table]:
-    counts, with_face = np.hstack([_multiply_adds(setting, setting.clip(name)) for name in SINGLE_FACE_CLIPS])
+    counts, with_face, tracked = np.hstack([_multiply_adds(setting, setting.clip(name)) for name in SINGLE_FACE_CLIPS])
     rows = [
         ("single-face clips, median frame", np.median(counts)),
+        ("single-face clips, mean of the tracked frames", counts[tracked > 0].mean()),
         ("single-face clips, mean of the frames with a face", counts[with_face > 0].mean()),
         ("single-face clips with their searches, mean", counts.mean()),
         ("`no-face.mp4`, mean", _multiply_adds(setting, setting.clip("no-face"))[0].mean()),
@@ -41,11 +42,11 @@ def measure_multiply_adds(setting: Setting) -> Iterator[Table]:
 
 
 def _multiply_adds(setting: Setting, shots: list[Shot]) -> NDArray[np.int64]:
-    """(2, frames): each frame's count, and its number of faces."""
+    """(3, frames): each frame's count, its number of faces, and whether it and the one before it have one."""
     with counting_multiply_adds() as count:
         tracker = setting.tracker()
         faces, totals = zip(*((len(tracker.update(*shot)), count.total) for shot in shots), strict=True)
-    return np.array([np.diff(totals, prepend=0), faces])
+    return np.array([np.diff(totals, prepend=0), faces, np.minimum(faces, (0, *faces[:-1]))])
 
 
 def measure_instructions(setting: Setting) -> Iterator[Table]:

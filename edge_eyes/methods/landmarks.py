@@ -4,6 +4,7 @@ Python holds it as an array of shape (1,). A kernel takes `face = landmarks[0]` 
 Points are pixels of the picture. What is not known is NaN.
 """
 
+import struct
 from collections.abc import Iterable
 
 import numpy as np
@@ -47,6 +48,7 @@ LANDMARKS = record(
     vouched_above=float,  # the tracker network's logit
     vouched_frames=float,
 )
+_PLACE = struct.Struct(f"{len(Place._fields)}d")  # several times quicker than `item`, which unpacks every field
 _UNKNOWN = np.full(LANDMARKS.itemsize // 8, np.nan)
 
 
@@ -58,7 +60,7 @@ def landmarks_at(place: Place) -> Landmarks:
 
 
 def place_at(landmarks: Landmarks) -> Place:
-    return Place(*landmarks.item()[:4])
+    return Place._make(_PLACE.unpack_from(landmarks.tobytes()))
 
 
 def score_of(landmarks: Landmarks) -> float:
@@ -77,7 +79,7 @@ def rescale(landmarks: Landmarks, zoom: float) -> None:
 def is_among(faces: Iterable[Landmarks], x: float, y: float, size: float) -> bool:
     """Whether a face at this place would be one of these faces, or a part of one."""
     for landmarks in faces:
-        own_x, own_y, own_size = landmarks.item()[:3]
+        own_x, own_y, own_size, _ = _PLACE.unpack_from(landmarks.tobytes())
         if (x - own_x) ** 2 + (y - own_y) ** 2 < (0.9 * max(size, own_size)) ** 2:
             return True
     return False

@@ -68,7 +68,7 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         return f"{self._source.stem}.{function.__name__}-{_short_hash(function.__qualname__ + key)}.kernel"
 
     def _seal(self, code: bytes) -> bytes:
-        versions = f"{numba.__version__} {numpy.__version__} {_digest_of(self._source)}"
+        versions = f"{numba.__version__} {numpy.__version__} {_digest_of(Path(__file__))} {_digest_of(self._source)}"
         return hashlib.sha256(versions.encode() + code).digest()
 
 

@@ -60,7 +60,7 @@ class SearchSchedule:
         self._glance(pixels, held)
         strips = self._strips_due(clock, elapsed)
         if not strips:
-            return None
+            return None if strips is None else []
         self._rejections.clock = clock
         found = self._locator.search(pixels, self.least_size, room, held, strips, lost, self._rejections)
         if found and strips is self._strips and not (held or lost):  # these are the largest faces that there are
@@ -88,7 +88,7 @@ class SearchSchedule:
         for landmarks in held:
             _pass_over_head(self._searched, self._thumbnail, self._cell, landmarks)
 
-    def _strips_due(self, clock: float, elapsed: float) -> Sequence[Strip]:
+    def _strips_due(self, clock: float, elapsed: float) -> Sequence[Strip] | None:
         owed, cell = self._owed, self._cell
         if self._is_urgent:
             self._searched[...], self._is_urgent, self._resting_due = self._thumbnail, False, clock + RESTING_PAUSE
@@ -105,7 +105,7 @@ class SearchSchedule:
             self._resting_part, self._resting_due = (self._resting_part + 1) % PARTS, clock + RESTING_PAUSE
             owed[self._resting_part] = self._whole
         if not owed:
-            return ()
+            return None
         regions = {part: owed.pop(part) for part in list(owed)[: PARTS if elapsed > SPARSE_FRAMES else 1]}
         strips = []
         for strip, part in self._parts:
@@ -122,10 +122,13 @@ def _join(one: Region | None, other: Region) -> Region:
 
 
 def _share_out(strips: tuple[Strip, ...]) -> list[tuple[Strip, int]]:
-    """Each strip with its part. The parts cost alike, and the first has the levels of the largest faces."""
-    total, loads, parts = sum(strip.area for strip in strips), [0] * PARTS, {}
+    """Each strip with its part. The first has the levels of the largest faces.
+
+    Each part has to shrink the frame anew, so one stays empty if that makes no frame's work larger.
+    """
+    areas, loads, parts = [strip.area for strip in strips], [0] * PARTS, {}
     for index, strip in enumerate(strips):
-        if loads[0] + strip.area > total / PARTS:
+        if loads[0] + strip.area > max(sum(areas) / PARTS, *areas):
             break
         parts[index], loads[0] = 0, loads[0] + strip.area
     for index in sorted(range(len(parts), len(strips)), key=lambda index: -strips[index].area):

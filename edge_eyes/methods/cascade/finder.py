@@ -18,7 +18,7 @@ from edge_eyes.runtime.sampling import Floats
 
 INSET = 4  # level pixels from the picture's edge to the centre of the outermost windows, which hang over it
 SMALLEST_FACE, LARGEST_FACE = 7.0, 11.2  # the face sizes that one level answers for, in its own pixels
-STRIP_AREA = 10_240  # level pixels; levels are searched in strips, which bounds memory and spreads the work
+STRIP_AREA = 20_480  # level pixels; levels are searched in strips, which bounds memory and spreads the work
 CROPPED_AREA = 6_000  # a smaller strip costs less to search than to crop
 MAX_PEAKS = 256  # in a strip
 
