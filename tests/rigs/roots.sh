@@ -10,7 +10,7 @@ SMALL=(--dpkgopt=force-unsafe-io --dpkgopt='path-exclude=/usr/share/doc/*' --dpk
 # Trixie's picamera2, and the release on PyPI that is nearest to Bookworm's 0.3.29.
 NEW_PICAMERA2=0.3.38
 OLD_PICAMERA2=0.3.30
-TEST_TOOLS=(pytest selenium jinja2 pandas)
+TEST_TOOLS=(pytest selenium jinja2 pandas python-xlib)
 mkdir -p "$CACHE"
 CACHE=$(realpath "$CACHE")
 
