@@ -71,6 +71,18 @@ def prefetch(typing_context: Any, address: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def copy_bytes(typing_context: Any, target: Any, source: Any, count: Any) -> Any:
+    """From one address to another. A small constant count makes it one instruction each way."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointers = (builder.inttoptr(address, cgutils.voidptr_t) for address in arguments[:2])
+        cgutils.raw_memcpy(builder, *pointers, arguments[2], 1)
+        return context.get_dummy_value()
+
+    return types.void(types.intp, types.intp, types.intp), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def fields_of(typing_context: Any, record: Any) -> Any:
     """A record of nothing but float64, as an array of them."""
 

@@ -211,16 +211,15 @@ def sample_faint_patch(
 
 
 @inner
-def _moments(patch: Floats) -> tuple[np.float32, Any]:
-    """The mean and the deviation."""
+def _moments(patch: Floats) -> tuple[np.float32, np.float32]:
+    """The mean and the deviation. Each CPU sums in its own order, so single precision would give each its own."""
     values = patch.flat
-    total = squares = np.float32(0)
+    total = squares = 0.0
     for index in range(patch.size):
-        total += values[index]
-    mean = total / np.float32(patch.size)
-    for index in range(patch.size):
-        squares += (values[index] - mean) ** 2
-    return mean, (squares / patch.size) ** 0.5
+        value = np.float64(values[index])
+        total, squares = total + value, squares + value * value
+    mean = total / patch.size
+    return np.float32(mean), np.float32(max(squares / patch.size - mean * mean, 0.0) ** 0.5)
 
 
 @part

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 
 from edge_eyes.methods.cascade import stage
 from edge_eyes.methods.cascade.finder import Finder
@@ -43,7 +44,7 @@ def network(names, *inputs):
     return NetworkLayout(inputs, tuple(Output(name, unit_of(name)) for name in names for _ in range(COPIES)))
 
 
-FINDER = FinderLayout(28, 8, 28 / 9, 3.0, tuple(Output(n, 1.0) for n in FINDER_OUTPUTS if n != "roll"), fold=2)
+FINDER = FinderLayout(28, 8, 28 / 9, 3.0, tuple(Output(n, 1.0) for n in FINDER_OUTPUTS if n != "roll"))
 LAYOUT = Layout(
     FINDER,
     {
@@ -202,26 +203,32 @@ def test_neighbouring_cells_may_hold_different_faces():
         assert find_peaks(outputs, cells, 0, 0, 1, peaks) == count
 
 
-def test_a_folded_level_holds_the_same_pixels_block_by_block(monkeypatch):
-    def level(fold):
+def test_an_unfolded_level_holds_the_same_pixels_window_by_window(monkeypatch):
+    def level(unfolded):
         made = []
 
         def make(content, shape):
-            cells = [(side * fold - FINDER.window) // FINDER.stride + 1 for side in shape[1:3]]
+            sides = [2 * side + 2 if unfolded else side for side in shape[1:3]]
+            cells = [(side - FINDER.window) // FINDER.stride + 1 for side in sides]
             output = Tensor(np.zeros((1, *cells, 6), np.int8), 1 / 127, 0.0)
             made.append(Tensor(np.zeros(shape, np.int8), 1 / 127, 0.0))
             return SimpleNamespace(inputs=made[-1:], output=output, invoke=lambda: None)
 
         monkeypatch.setattr("edge_eyes.methods.cascade.finder.Network", make)
-        finder = Finder(replace(FINDER, fold=fold), b"", 0.5)
+        finder = Finder(replace(FINDER, unfolded=unfolded), b"", 0.5)
         pixels = np.random.default_rng(0).integers(0, 256, (90, 130, 1), np.uint8)
         list(finder.propose(pixels, finder.plan(90, 130, 14.0)[-1:]))
         return made[-1].values[0]
 
-    plain, folded = level(1)[..., 0], level(2)
+    plain, windows = level(False)[..., 0], level(True)
     assert plain.std() > 5
-    for channel in range(4):
-        np.testing.assert_array_equal(folded[..., channel], plain[channel // 2 :: 2, channel % 2 :: 2])
+    np.testing.assert_array_equal(windows, sliding_window_view(plain, (4, 4))[::2, ::2].reshape(windows.shape))
+
+
+def test_a_patch_that_its_windows_do_not_tile_cannot_be_unfolded():
+    for rows, columns in ((15, 28), (16, 27), (2, 28)):
+        with pytest.raises(ValueError, match="cannot be unfolded"):
+            Input("eyes", rows, columns, 0.68, unfolded=True)
 
 
 def leaves(value, path=()):

@@ -15,6 +15,7 @@ from edge_eyes.models.bundle import Bundle, load_bundle, save_bundle
 from edge_eyes.runtime.network import Network
 from edge_eyes_lab.cascade.outputs import outputs_of, with_copies
 from edge_eyes_lab.cascade.trained import Trained, load_trained
+from edge_eyes_lab.cascade.unfolded import for_stored_inputs, stored_inputs
 from edge_eyes_lab.inference import predict
 from edge_eyes_lab.tflite import export_int8
 
@@ -26,15 +27,19 @@ def load_for_export(run: Path, layout: Layout, name: str) -> Trained:
 
 
 def export_bundle(networks: Mapping[str, Trained], layout: Layout, folder: Path, version: str) -> Bundle:
-    files = {f"{name}.tflite": export_int8(*trained, output_limit=1.0) for name, trained in networks.items()}
+    files = {
+        f"{name}.tflite": export_int8(*_as_stored(trained, layout, name), output_limit=1.0)
+        for name, trained in networks.items()
+    }
     save_bundle(folder, "cascade", version, layout.to_settings(), files)
     return load_bundle(folder)
 
 
-def rounding_error(trained: Trained, content: bytes) -> float:
+def rounding_error(trained: Trained, bundle: Bundle, name: str) -> float:
     """The mean difference between float and int8 outputs, as a share of their range."""
-    network, samples = Network(content), [values[:512] for values in trained.samples]
-    rounded = [predict(network, *inputs) for inputs in zip(*samples, strict=True)]
+    network, samples = Network(bundle.files[f"{name}.tflite"]), [values[:512] for values in trained.samples]
+    stored = stored_inputs(samples, Layout.from_settings(bundle.settings), name)
+    rounded = [predict(network, *inputs) for inputs in zip(*stored, strict=True)]
     return float(np.abs(np.ravel(rounded) - trained.graph.run(samples).clip(-1, 1).ravel()).mean() / 2)
 
 
@@ -43,6 +48,10 @@ def float_locator(networks: Mapping[str, Trained], bundle: Bundle) -> Locator:
     locator, layout = Locator(bundle, "builtin"), Layout.from_settings(bundle.settings)
     locator.cascade = Cascade(layout, bundle.files, make_stage=partial(_FloatStage, networks))
     return locator
+
+
+def _as_stored(trained: Trained, layout: Layout, name: str) -> Trained:
+    return Trained(for_stored_inputs(trained.graph, layout, name), stored_inputs(trained.samples, layout, name))
 
 
 class _FloatStage(Stage):

@@ -7,6 +7,7 @@ import numpy as np
 from edge_eyes.methods.cascade.layout import FINDER, Layout, Output
 from edge_eyes.models.bundle import Bundle
 from edge_eyes_lab.arrays import Array
+from edge_eyes_lab.cascade.unfolded import for_patches
 from edge_eyes_lab.layers import Graph
 from edge_eyes_lab.tflite import read_graph
 
@@ -28,10 +29,11 @@ def with_copies(graph: Graph, outputs: Sequence[Output]) -> Graph:
 
 
 def graph_in(bundle: Bundle, name: str) -> Graph:
-    """A bundle's network, with its copies merged."""
-    outputs = outputs_of(Layout.from_settings(bundle.settings), name)
+    """A bundle's network as it trains: on patches, and with its copies merged."""
+    layout = Layout.from_settings(bundle.settings)
+    outputs, graph = outputs_of(layout, name), for_patches(read_graph(bundle.files[f"{name}.tflite"]), layout, name)
     belongs = np.array([[output.name == name for output in outputs] for name in units_of(outputs)])
-    return _with_rows(read_graph(bundle.files[f"{name}.tflite"]), belongs / belongs.sum(axis=1, keepdims=True), 0)
+    return _with_rows(graph, belongs / belongs.sum(axis=1, keepdims=True), 0)
 
 
 def _with_rows(graph: Graph, mixture: Array, offsets: Array | float) -> Graph:

@@ -28,9 +28,7 @@ def cut_levels(album: Album, cuts: Array, spec: FinderLayout, side: int, random:
     """Squares of the finder's pyramid. They are sampled at twice their size, for its levels are averaged down too."""
     fine = _cut(album, cuts, spec.width / spec.window / 2, (2 * side, 2 * side), random)
     levels = cv2.resize(fine.reshape(-1, 2 * side), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    cells = side // spec.fold
-    folded = log_brightness(levels, spec.dark).reshape(-1, cells, spec.fold, cells, spec.fold).swapaxes(2, 3)
-    return folded.reshape(-1, 1, cells, cells, spec.fold**2)
+    return log_brightness(levels, spec.dark).reshape(-1, 1, side, side, 1)
 
 
 def seen_from(cuts: Array, points: Array) -> Array:

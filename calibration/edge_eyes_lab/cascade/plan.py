@@ -11,7 +11,7 @@ from edge_eyes.methods.registry import choose_bundle
 from edge_eyes.models.bundle import Bundle
 from edge_eyes_lab.cascade.recipe import LAYOUT, RECIPES
 
-RUN_FORMAT, RECORD = 2, "run.json"
+RUN_FORMAT, RECORD = 3, "run.json"
 
 
 @dataclass(frozen=True)

@@ -50,17 +50,17 @@ _FACE = (
 )
 _EYES = (*_outputs({"gaze_yaw": 110, "gaze_pitch": 75}, copies=5), *_eye_outputs(pupil=0.18, corner=0.45))
 _FINDER = _outputs({"score": LOGIT, "x": 0.7, "y": 0.7, "log_size": 0.5, "roll_cos": 1.2, "roll_sin": 1.2})
-_input = partial(Input, floor=FLOOR, faint=FAINT)
+_input = partial(Input, floor=FLOOR, faint=FAINT, unfolded=True)
 
 LAYOUT = Layout(
-    FinderLayout(window=28, stride=8, width=28 / 9, dark=3.0, outputs=_FINDER, fold=2),
+    FinderLayout(window=28, stride=8, width=28 / 9, dark=3.0, outputs=_FINDER, unfolded=True),
     {
         "face": NetworkLayout((_input("face", 32, 32, 2.6),), _FACE),
         "track": NetworkLayout((_input("eyes", 16, 28, 0.68), _input("face", 24, 24, 2.5)), (*_FACE, *_EYES)),
         # Gaze is only as good as the head's pose, so this one sees the eyes and nose closely.
         "fine": NetworkLayout((_input("eyes", 20, 36, 0.7), _input("face", 20, 36, 2.4)), (*_POSE, *_EYES)),
         # A second opinion on the pupils alone, for stills.
-        "pupils": NetworkLayout((Input("eyes", 20, 32, 0.62, faint=FAINT),), _eye_outputs(pupil=0.14, corner=0.4)),
+        "pupils": NetworkLayout((_input("eyes", 20, 32, 0.62, floor=2.0),), _eye_outputs(pupil=0.14, corner=0.4)),
     },
     (
         Look("track", pose=0.3),
@@ -73,7 +73,7 @@ LAYOUT = Layout(
 )
 # In the order of training: the face network learns from the finder's mistakes.
 RECIPES = {
-    "finder": Recipe((((16, 2, 1), (32, 3, 2), (48, 2, 2), (64, 3, 1), (48, 1, 1)),), (), steps=40_000, rate=5e-3),
+    "finder": Recipe((((16, 4, 2), (32, 3, 2), (48, 2, 2), (64, 3, 1), (48, 1, 1)),), (), steps=40_000, rate=5e-3),
     "track": Recipe(
         (((16, 4, 2), (32, 3, 2), (64, 3, 1), 96), ((16, 4, 2), (24, 3, 2), (48, 3, 2), 96)), (128,), steps=100_000
     ),

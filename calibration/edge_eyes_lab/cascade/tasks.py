@@ -102,8 +102,7 @@ class FinderTask(Task):
     _upturned_spread = 0.2
 
     def __init__(self, album: Album, layout: FinderLayout) -> None:
-        cells = layout.window // layout.fold
-        super().__init__(album, [(1, cells, cells, layout.fold**2)], layout.outputs)
+        super().__init__(album, [(1, layout.window, layout.window, 1)], layout.outputs)
         self._layout = layout
 
     def batch(self, random: Generator) -> Batch:

@@ -35,10 +35,9 @@ def main(arguments: argparse.Namespace) -> int:
     networks = {name: load_for_export(arguments.run, layout, name) for name in plan.networks()}
     checks = {folder.name: read_labels(folder) for folder in arguments.check}
     bundle = export_bundle(networks, layout, arguments.out, arguments.version)
-    contents = {name: bundle.files[f"{name}.tflite"] for name in networks}
     rows = [
-        [name, str(len(content)), f"{100 * rounding_error(networks[name], content):.2f}"]
-        for name, content in contents.items()
+        [name, str(len(bundle.files[f"{name}.tflite"])), f"{100 * rounding_error(trained, bundle, name):.2f}"]
+        for name, trained in networks.items()
     ]
     print(format_table(["network", "bytes", "int8 against float, % of range"], rows))
     locators = {"float": float_locator(networks, bundle), "int8": Locator(bundle, "builtin")}

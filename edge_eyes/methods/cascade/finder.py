@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_eyes.methods.cascade.layout import FINDER_OUTPUTS, FinderLayout
-from edge_eyes.methods.cascade.pyramid import CELLS, Bytes, find_peaks, shrink, write_level
+from edge_eyes.methods.cascade.pyramid import CELLS, Bytes, Taps, find_peaks, shrink, write_level
 from edge_eyes.methods.geometry import Place
 from edge_eyes.picture import Picture
 from edge_eyes.runtime.jit import unchecked
 from edge_eyes.runtime.network import Network
 from edge_eyes.runtime.sampling import Floats
+from edge_eyes.runtime.unfolding import tensor_shape
 
 INSET = 4  # level pixels from the picture's edge to the centre of the outermost windows, which hang over it
 SMALLEST_FACE, LARGEST_FACE = 7.0, 11.2  # the face sizes that one level answers for, in its own pixels
@@ -35,8 +36,8 @@ class Strip(NamedTuple):
     first_factor: int  # and for the first of the octaves that lead to that one, each half the last
     left: int  # the centre of its first window, in level pixels from the picture's edges
     top: int
-    rows: NDArray[np.int32]  # as `write_level` takes them
-    columns: NDArray[np.int32]
+    rows: Taps
+    columns: Taps
 
     @property
     def area(self) -> int:
@@ -45,7 +46,7 @@ class Strip(NamedTuple):
 
 def log_brightness(values: NDArray[Any], dark: float) -> Floats:
     """The finder's input, from -1 to 1. In it a dim face has the same contrast as a bright one."""
-    return np.asarray(2 * np.log1p(values / dark) / float(np.log1p(255 / dark)) - 1, np.float32)
+    return np.asarray(np.log(values / dark + 1) * (2 / math.log1p(255 / dark)) - 1, np.float32)
 
 
 class Finder:
@@ -53,7 +54,7 @@ class Finder:
 
     def __init__(self, layout: FinderLayout, content: bytes, least_score: float) -> None:
         self._layout, window, stride = layout, layout.window, layout.stride
-        self._network_for = functools.lru_cache(maxsize=64)(functools.partial(_sized_network, content, layout.fold))
+        self._network_for = functools.lru_cache(maxsize=64)(functools.partial(_sized_network, content, layout.unfolded))
         network = self._network_for(window + stride, window + 2 * stride)[0]
         if network.output.values.shape != (1, 2, 3, len(layout.outputs)):
             raise ValueError(f"finder.tflite is not a {window} px window of stride {stride}")
@@ -84,7 +85,7 @@ class Finder:
         corner = strip.left + across.start, strip.top + down.start
         return Strip(*strip[:3], *corner, strip.rows[down], strip.columns[across])
 
-    def _span(self, lines: NDArray[np.int32], first_centre: int, start: float, end: float) -> slice | None:
+    def _span(self, lines: Taps, first_centre: int, start: float, end: float) -> slice | None:
         """The lines under the windows whose centres lie within a face of start to end."""
         window, stride = self._layout.window, self._layout.stride
         total = (len(lines) - window) // stride + 1
@@ -106,8 +107,8 @@ class Finder:
         line = np.zeros(pixels.shape[1] // strips[-1].factor + 1, np.int32)
         found: list[Proposal] = []
         for strip, following in zip(strips, [*strips[1:], None], strict=True):
-            network, level, outputs = self._network_for(len(strip.rows), len(strip.columns))
-            _write_level(octaves[strip.factor], strip.rows, strip.columns, self._layout.fold, self._tones, line, level)
+            network, level, tensor, outputs = self._network_for(len(strip.rows), len(strip.columns))
+            _write_level(octaves[strip.factor], strip.rows, strip.columns, self._tones, line, level, tensor)
             network.invoke()
             if count := _find_peaks(outputs, self._cells, strip.left, strip.top, strip.scale, self._peaks):
                 found += [(peak[0], Place._make(peak[1:])) for peak in self._peaks[:count].tolist()]
@@ -136,17 +137,20 @@ def _plan(layout: FinderLayout, height: int, width: int, min_eye_distance: float
     return tuple(reversed(strips))
 
 
-def _taps(layout: FinderLayout, centre: int, windows: int, ratio: float, length: int) -> NDArray[np.int32]:
+def _taps(layout: FinderLayout, centre: int, windows: int, ratio: float, length: int) -> Taps:
     """The rows or columns under a line of windows."""
     lines = np.arange((windows - 1) * layout.stride + layout.window)
     positions = (lines + centre - layout.window / 2 + 0.5) * ratio - 0.5
     return np.stack(np.divmod((positions.clip(0, length - 1) * 256).astype(np.int32), 256), axis=1)
 
 
-def _sized_network(content: bytes, fold: int, rows: int, columns: int) -> tuple[Network, Bytes, Bytes]:
-    """With its input, flat, and its cells."""
-    network = Network(content, (1, rows // fold, columns // fold, fold * fold))
-    return network, network.inputs[0].values.ravel(), network.output.values[0]
+def _sized_network(content: bytes, unfolded: bool, rows: int, columns: int) -> tuple[Network, Bytes, int, Bytes]:
+    """With the level and the tensor that `write_level` takes, and its cells."""
+    network = Network(content, (1, *tensor_shape(rows, columns, unfolded)))
+    source, cells = network.inputs[0].values, network.output.values[0]
+    if unfolded:
+        return network, np.empty((rows, columns), np.int8), source.ctypes.data, cells
+    return network, source.reshape(rows, columns), 0, cells
 
 
 def _octaves(pixels: Picture, strips: Sequence[Strip]) -> dict[int, Picture]:

@@ -12,6 +12,7 @@ from edge_eyes.runtime.jit import PIXELS, Record, array_of, entry, inner, linked
 from edge_eyes.runtime.memory import bytes_at, fields_of, floats_at, records_at
 from edge_eyes.runtime.objects import call
 from edge_eyes.runtime.sampling import prefetch_patch, quantise, sample_faint_patch, standardise
+from edge_eyes.runtime.unfolding import unfold
 
 Records = NDArray[np.void]
 
@@ -24,10 +25,11 @@ PATCH = record(
     step=float,  # between columns, in face sizes
     floor=float,
     faint=float,
+    unfolded=bool,
     scale=float,  # the tensor's
     zero_point=float,
-    tensor=int,  # the address of the patch's rows * columns bytes in it
-    scratch=int,  # the address of as many float32
+    tensor=int,  # the address of the patch's bytes in it
+    scratch=int,  # the address of rows * columns float32
     spare=int,  # and of as many more
 )
 # One value of the output tensor.
@@ -118,7 +120,10 @@ def sample_inputs(looks: Records, pixels: Picture, landmarks: Landmarks) -> None
         values, spare = floats_at(patch.scratch, shape), floats_at(patch.spare, shape)
         sample_faint_patch(pixels, x, y, step_x, step_y, patch.on == LEFT_EYE, patch.faint, values, spare)
         standardise(values, patch.floor)
-        quantise(floats_at(patch.scratch, (size,)), patch.scale, patch.zero_point, bytes_at(patch.tensor, (size,)))
+        stored = bytes_at(patch.spare if patch.unfolded else patch.tensor, (size,))
+        quantise(floats_at(patch.scratch, (size,)), patch.scale, patch.zero_point, stored)
+        if patch.unfolded:
+            unfold(bytes_at(patch.spare, shape), patch.tensor)
 
 
 @inner

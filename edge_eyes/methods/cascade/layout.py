@@ -10,6 +10,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, Self
 
+from edge_eyes.runtime.unfolding import tensor_shape
+
 FINDER, FACE = "finder", "face"  # the networks that every cascade has; each is stored as NAME.tflite
 SIDES = ("right", "left")
 FINDER_OUTPUTS = ("score", "x", "y", "log_size", "roll", "roll_cos", "roll_sin")
@@ -35,7 +37,7 @@ def _require_range(owner: object, **limits: tuple[float, float]) -> None:
 
 @dataclass(frozen=True)
 class Input:
-    """One input tensor, (batch, rows, columns, 1): the face, or the right eye and then the left one mirrored."""
+    """One input tensor, a batch of patches: the face, or the right eye and then the left one mirrored."""
 
     on: Literal["face", "eyes"]
     rows: int
@@ -43,14 +45,17 @@ class Input:
     width: float
     floor: float = 2.0  # grey levels added to the deviation that the patch is divided by
     faint: float = 0.0  # the deviation below which each sample averages all its pixels, against sensor noise
+    unfolded: bool = False  # whether the tensor holds each patch's windows, as `runtime.unfolding` writes them
 
     def __post_init__(self) -> None:
         _require(self.on in ("face", "eyes"), f"an input is on the face or the eyes, not on {self.on!r}")
         _require_range(self, rows=(1, 128), columns=(8, 128), width=(0.01, 10.0), floor=(0.01, 255.0))
-        _require_range(self, faint=(0.0, 255.0))
+        _require_range(self, faint=(0.0, 255.0), unfolded=(0, 1))
+        tensor_shape(self.rows, self.columns, self.unfolded)
 
     @property
     def shape(self) -> tuple[int, int, int, int]:
+        """Of its patches, before any unfolding."""
         return 2 if self.on == "eyes" else 1, self.rows, self.columns, 1
 
 
@@ -100,11 +105,11 @@ class FinderLayout:
     width: float  # of the window
     dark: float  # grey levels added before the logarithm, so that noise in the shadows stays small
     outputs: tuple[Output, ...]
-    fold: int = 1  # the input is (1, rows / fold, columns / fold, fold * fold), a block's pixels row by row
+    unfolded: bool = False  # as for an `Input`
 
     def __post_init__(self) -> None:
-        _require_range(self, window=(8, 64), stride=(2, 16), width=(1.0, 10.0), dark=(0.1, 255.0), fold=(1, 4))
-        _require(self.window % self.fold == self.stride % self.fold == 0, "fold must divide the window and the stride")
+        _require_range(self, window=(8, 64), stride=(2, 16), width=(1.0, 10.0), dark=(0.1, 255.0), unfolded=(0, 1))
+        tensor_shape(self.window, self.window + self.stride, self.unfolded)
         rolls = [["roll"], ["roll_cos", "roll_sin"]]
         _require(
             sorted(output.name for output in self.outputs) in [sorted([*FINDER_OUTPUTS[:4], *roll]) for roll in rolls],

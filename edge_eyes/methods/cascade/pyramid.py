@@ -12,8 +12,10 @@ from edge_eyes.picture import Picture
 from edge_eyes.runtime.jit import PIXELS, Record, array_of, entry, inner, record
 from edge_eyes.runtime.memory import prefetch
 from edge_eyes.runtime.sampling import BLUE, CACHE_LINE, GREEN, RED, byte_at, luma_at
+from edge_eyes.runtime.unfolding import unfold
 
 Bytes = NDArray[np.int8]
+Taps = NDArray[np.int32]  # (n, 2), in rising order: the first of two neighbours, and the second's weight in 256ths
 ROWS_AHEAD = 2  # of the result, whose pixels are asked for early
 MAX_TAPS = 4  # a side, so that the cost follows the result's size and not the frame's
 
@@ -89,51 +91,47 @@ def shrink(pixels: Picture, factor: int, small: Picture) -> None:
 
 
 @inner
-def _is_aligned(taps: NDArray[np.int32]) -> bool:
+def _is_aligned(taps: Taps) -> bool:
     weights = 0
     for tap in taps:  # with `any`, each start would import Numba's linear algebra, and SciPy's if that is there
         weights |= tap[1]
     return weights == 0
 
 
-@entry(uint8[:, ::1], int32[:, ::1], int32[:, ::1], int64, int8[::1], int32[::1], int8[::1])
-def write_level(
-    octave: Picture,
-    rows: NDArray[np.int32],
-    columns: NDArray[np.int32],
-    fold: int,
-    tones: Bytes,
-    line: NDArray[np.int32],
-    level: Bytes,
-) -> None:
-    """Resample an octave bilinearly, through the table tones (256,), into the flat tensor of a `FinderLayout`.
-
-    `rows` and `columns` are (n, 2), in rising order: the first of two neighbours, and the second's weight in 256ths.
-    `line` is working space, one longer than the octave is wide.
-    """
+@inner
+def _resample(octave: Picture, rows: Taps, columns: Taps, tones: Bytes, line: NDArray[np.int32], level: Bytes) -> None:
     height, width = octave.shape
     start, end = columns[0, 0], min(columns[-1, 0] + 2, width)
     mixed = line[start:end]
     is_aligned = _is_aligned(rows) and _is_aligned(columns)  # as the finest level is, which has most of the pixels
     for y in range(len(rows)):
         if is_aligned:
-            for phase in range(fold):
-                offset, row = (y // fold * len(columns) + y % fold) * fold + phase, octave[rows[y, 0]]
-                for block in range(len(columns) // fold):
-                    first = np.uint32(columns[np.uint64(block * fold + phase), 0])
-                    level[np.uint64(offset + block * fold * fold)] = tones[row[first]]
+            row = octave[rows[y, 0]]
+            for x in range(len(columns)):
+                level[y, x] = tones[row[np.uint32(columns[x, 0])]]
             continue
         upper, lower = octave[rows[y, 0], start:end], octave[min(rows[y, 0] + 1, height - 1), start:end]
         weight = rows[y, 1]
         for x in range(len(mixed)):
             mixed[x] = upper[x] * (256 - weight) + lower[x] * weight
-        for phase in range(fold):
-            offset = (y // fold * len(columns) + y % fold) * fold + phase
-            for block in range(len(columns) // fold):
-                column = np.uint64(block * fold + phase)
-                first, share = np.uint32(columns[column, 0]), columns[column, 1]
-                value = line[first] * (256 - share) + line[first + np.uint32(1)] * share
-                level[np.uint64(offset + block * fold * fold)] = tones[np.uint8((value + 32768) >> 16)]
+        for x in range(len(columns)):
+            first, share = np.uint32(columns[x, 0]), columns[x, 1]
+            value = line[first] * (256 - share) + line[first + np.uint32(1)] * share
+            level[y, x] = tones[np.uint8((value + 32768) >> 16)]
+
+
+@entry(uint8[:, ::1], int32[:, ::1], int32[:, ::1], int8[::1], int32[::1], int8[:, ::1], int64)
+def write_level(
+    octave: Picture, rows: Taps, columns: Taps, tones: Bytes, line: NDArray[np.int32], level: Bytes, tensor: int
+) -> None:
+    """Resample an octave bilinearly, through the table tones (256,), into level (rows, columns).
+
+    Unless `tensor` is 0, the level is then unfolded to that address. `line` is working space, one longer than the
+    octave is wide.
+    """
+    _resample(octave, rows, columns, tones, line, level)
+    if tensor:
+        unfold(level, tensor)
 
 
 @inner

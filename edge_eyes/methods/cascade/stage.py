@@ -13,6 +13,7 @@ from edge_eyes.methods.landmarks import EYE, Landmarks
 from edge_eyes.picture import Picture
 from edge_eyes.runtime.jit import unchecked
 from edge_eyes.runtime.network import Network
+from edge_eyes.runtime.unfolding import tensor_shape
 
 # Takes pixels (height, width, channels), and moves the landmarks. Gives the score, and the face sizes moved.
 Looker = Callable[[Picture, Landmarks], tuple[float, float]]
@@ -31,7 +32,8 @@ class Stage:
         self.layout, self._shut_above = layout, shut_above
         network = self.network = Network(content)
         shapes = [tensor.values.shape for tensor in network.inputs]
-        if shapes != [source.shape for source in layout.inputs] or network.output.values.size != len(layout.outputs):
+        wanted = [(len(_CENTRES[s.on]), *tensor_shape(s.rows, s.columns, s.unfolded)) for s in layout.inputs]
+        if shapes != wanted or network.output.values.size != len(layout.outputs):
             raise ValueError(f"{name}.tflite does not have the shape that its manifest says")
         if network.output.zero_point != 0:
             raise ValueError(f"{name}.tflite does not answer symmetrically about 0")
@@ -45,6 +47,7 @@ class Stage:
                     source.width / source.columns,
                     source.floor,
                     source.faint,
+                    source.unfolded,
                     tensor.scale,
                     tensor.zero_point,
                     patch.ctypes.data,
