@@ -37,9 +37,13 @@ class Locator:
         try:
             layout = Layout.from_settings(networks.settings)
             self.cascade = Cascade(layout, networks.files, live or self._box_method is not None)
-            self.finder = Finder(layout.finder, networks.files[f"{FINDER}.tflite"], layout.thresholds.propose)
+            finders = [
+                Finder(layout.finder, networks.files[f"{name}.tflite"], layout.thresholds.propose)
+                for name in (layout.finders if live else [FINDER])
+            ]
         except (KeyError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
             raise ModelError(f"{bundle.path} is not a whole cascade: {type(error).__name__}: {error}") from error
+        self.finder, self.scout = finders[0], finders[-1]
         self.can_track = self._box_method is None
         self.needs_colour = self._box_method is not None and self._box_method.needs_colour
 
@@ -52,11 +56,13 @@ class Locator:
         strips: Sequence[Strip] | None = None,
         hints: Sequence[Landmarks] = (),
         rejections: Rejections | None = None,
+        scouts: bool = False,
     ) -> list[Landmarks]:
         """The largest faces other than those held, as many as there is room for.
 
         `strips` limits the search. `hints` are where faces were lately, which the finder may be too coarse to see.
         `rejections` spares verifying again what earlier searches have turned down, and learns from this one.
+        With `scouts` the search costs less and misses a little more.
         """
         if self.needs_colour:
             from edge_eyes.methods.clued.method import require_colour
@@ -69,7 +75,7 @@ class Locator:
             return self.locate_in_boxes(pixels, find_boxes(_as_given(pixels), BOX_SIDE * too_small), room, held)
         if strips is None:
             strips = self.finder.plan(pixels.shape[0], pixels.shape[1], least_size)
-        levels = self.finder.propose(pixels, strips)
+        levels = (self.scout if scouts else self.finder).propose(pixels, strips)
         found = Found(self.cascade.sure)
         if not self.can_track:
             # A box method gets the finder's own best box, which owes nothing to the cascade's eyes.

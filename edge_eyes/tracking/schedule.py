@@ -34,7 +34,8 @@ class SearchSchedule:
         self._whole: Region = 0, 0, width, height
         self._owed: dict[int, Region] = {}  # what has changed since each part's last search, the longest waiting first
         self._is_urgent, self._rejections = True, Rejections()
-        self._resting_part, self._resting_due = 0, 0.0
+        self._resting_part, self._resting_due, self._is_resting_owed = 0, 0.0, False
+        self._restless_frames, self._may_scout = 0, False
         self._cell = max(4, round(least_size * 8 / 7))
         self._thumbnail, self._searched = np.zeros((2, height // self._cell, width // self._cell), np.uint8)
         largest = LARGEST_FACE * self._strips[0].scale / LEVEL_OVERLAP if self._strips else 0.0
@@ -62,7 +63,9 @@ class SearchSchedule:
         if not strips:
             return None if strips is None else []
         self._rejections.clock = clock
-        found = self._locator.search(pixels, self.least_size, room, held, strips, lost, self._rejections)
+        found = self._locator.search(
+            pixels, self.least_size, room, held, strips, lost, self._rejections, self._may_scout
+        )
         if found and strips is self._strips and not (held or lost):  # these are the largest faces that there are
             self._takeover["searched_for"] = place_at(found[-1]).size
             self._search_by[0] = clock + RESTING_TAKEOVER_PAUSE
@@ -93,9 +96,13 @@ class SearchSchedule:
         if self._is_urgent:
             self._searched[...], self._is_urgent, self._resting_due = self._thumbnail, False, clock + RESTING_PAUSE
             owed.clear()
+            self._may_scout = False
             self._rejections.clear()
             return self._strips
         left, top, right, bottom = _take_changes(self._searched, self._thumbnail)
+        # What the scout misses in a restless scene gets another chance at once, and the finder's when it settles.
+        self._restless_frames = self._restless_frames + 1 if right else 0
+        self._may_scout = self._restless_frames > PARTS
         if right:
             changed = left * cell, top * cell, (right + 1) * cell, (bottom + 1) * cell
             is_whole = (right - left) * (bottom - top) > MOSTLY * self._thumbnail.size
@@ -103,10 +110,12 @@ class SearchSchedule:
                 owed[part] = self._whole if is_whole else _join(owed.get(part), changed)
         if clock >= self._resting_due:
             self._resting_part, self._resting_due = (self._resting_part + 1) % PARTS, clock + RESTING_PAUSE
-            owed[self._resting_part] = self._whole
+            owed[self._resting_part], self._is_resting_owed = self._whole, True
         if not owed:
             return None
         regions = {part: owed.pop(part) for part in list(owed)[: PARTS if elapsed > SPARSE_FRAMES else 1]}
+        if self._is_resting_owed and self._resting_part in regions:
+            self._is_resting_owed = self._may_scout = False
         strips = []
         for strip, part in self._parts:
             if region := regions.get(part):

@@ -5,7 +5,8 @@ from itertools import chain
 from statistics import median
 
 from edge_eyes.errors import ModelError
-from edge_eyes.methods.cascade.layout import SIDES, Look
+from edge_eyes.methods.cascade.finder import Finder
+from edge_eyes.methods.cascade.layout import FINDER, SCOUT, SIDES, Look
 from edge_eyes.methods.cascade.stage import Looker
 from edge_eyes.methods.locator import Locator
 from edge_eyes.models.bundle import Bundle
@@ -19,9 +20,11 @@ MAX_LEFT_OF_NUDGE = 0.8  # a senseless network leaves all of it, or more
 
 
 def check_stages(bundle: Bundle) -> None:
-    if median(_finder_error(bundle, seconds) for seconds in POSES) > 1:
-        raise ModelError("its finder's best guess is not the demo portrait's face")
-    stages = Locator(bundle, "builtin", live=True).cascade.stages | Locator(bundle, "builtin").cascade.stages
+    live = Locator(bundle, "builtin", live=True)
+    for name, finder in ((FINDER, live.finder), (SCOUT, live.scout)):
+        if median(_finder_error(finder, seconds) for seconds in POSES) > 1:
+            raise ModelError(f"its {name}'s best guess is not the demo portrait's face")
+    stages = live.cascade.stages | Locator(bundle, "builtin").cascade.stages
     for name, stage in stages.items():
         units = [output.unit for output in stage.layout.outputs if output.name == "right_pupil_x"]
         look, nudge = stage.looker(stage.plan(Look(name))), min(NUDGE_SHARE * max(units, default=0), MAX_NUDGE)
@@ -30,10 +33,9 @@ def check_stages(bundle: Bundle) -> None:
             raise ModelError(f"its {name} eye network does not move towards the demo portrait's pupils")
 
 
-def _finder_error(bundle: Bundle, seconds: float) -> float:
+def _finder_error(finder: Finder, seconds: float) -> float:
     """From the best proposal to the point between the eyes, in eye distances."""
     pixels, (right, left) = with_channels(demo_frame(seconds)), demo_pupils(seconds)
-    finder = Locator(bundle, "builtin").finder
     levels = finder.propose(pixels, finder.plan(pixels.shape[0], pixels.shape[1], SMALLEST_EYE_DISTANCE))
     best = max((proposal for _, proposals in levels for proposal in proposals), default=None)
     between = (right[0] + left[0]) / 2, (right[1] + left[1]) / 2

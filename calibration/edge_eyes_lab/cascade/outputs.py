@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edge_eyes.methods.cascade.layout import FINDER, Layout, Output
+from edge_eyes.methods.cascade.layout import FINDERS, Layout, Output
 from edge_eyes.models.bundle import Bundle
 from edge_eyes_lab.arrays import Array
 from edge_eyes_lab.cascade.unfolded import for_patches
@@ -13,7 +13,7 @@ from edge_eyes_lab.tflite import read_graph
 
 
 def outputs_of(layout: Layout, name: str) -> Sequence[Output]:
-    return layout.finder.outputs if name == FINDER else layout.networks[name].outputs
+    return layout.finder.outputs if name in FINDERS else layout.networks[name].outputs
 
 
 def units_of(outputs: Sequence[Output]) -> dict[str, float]:

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from edge_eyes.errors import InputError
-from edge_eyes.methods.cascade.layout import FINDER, Layout
+from edge_eyes.methods.cascade.layout import Layout
 from edge_eyes.methods.registry import choose_bundle
 from edge_eyes.models.bundle import Bundle
 from edge_eyes_lab.cascade.recipe import LAYOUT, RECIPES
@@ -30,7 +30,8 @@ class Plan:
         return Layout.from_settings(base.settings) if base else LAYOUT
 
     def networks(self) -> list[str]:
-        return [FINDER, *self.layout().networks] if self.base else list(RECIPES)
+        layout = self.layout()
+        return [*layout.finders, *layout.networks] if self.base else list(RECIPES)
 
     def check_folder(self, run: Path) -> None:
         """Raises InputError unless the folder is new, empty or this plan's."""

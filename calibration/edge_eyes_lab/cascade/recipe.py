@@ -70,6 +70,7 @@ LAYOUT = Layout(
     ),
     Thresholds(propose=-1.0, dismiss=-4.0, keep=-1.0, accept=3.0, shut=-1.5, sure=6.0),
     tracker="track",
+    has_scout=True,
 )
 # In the order of training: the face network learns from the finder's mistakes.
 RECIPES = {
@@ -85,4 +86,5 @@ RECIPES = {
         rate=3e-3,
     ),
     "pupils": Recipe((((16, 4, 2), (32, 3, 2), (48, 3, 1), 128),), (128,), steps=40_000),
+    "scout": Recipe((((8, 4, 2), (24, 3, 2), (32, 2, 2), (56, 3, 1), (48, 1, 1)),), (), steps=55_000, rate=5e-3),
 }

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from edge_eyes.errors import InputError
-from edge_eyes.methods.cascade.layout import FACE, FINDER, Layout
+from edge_eyes.methods.cascade.layout import FACE, FINDER, FINDERS, Layout
 from edge_eyes.methods.registry import choose_bundle
 from edge_eyes.models.bundle import Bundle
 from edge_eyes_lab.cascade import tuning
@@ -80,7 +80,7 @@ def _from_scratch(plan: Plan, name: str, task: Task, photos: Sequence[Photo], ru
     net = _net(random_graph(recipe, task.input_shapes, len(task.names), random), layout, name)
     # What the labels leave out, such as lids and gaze, is learned from a model that knows it.
     is_whole = all({"right_upper_x", "yaw", "gaze_yaw", "mouth_open"} <= set(photo.labels.numbers) for photo in photos)
-    teacher = None if is_whole or name == FINDER else _teacher(choose_bundle("cascade", None), layout, name)
+    teacher = None if is_whole or name in FINDERS else _teacher(choose_bundle("cascade", None), layout, name)
     steps = max(round(recipe.steps * plan.effort), LEAST_STEPS)
     fit(net, task, optimisers_for(net, recipe.rate), steps, plan.seed, run / f"{name}.pt", teacher)
     return net
@@ -101,7 +101,7 @@ def _teacher(bundle: Bundle, layout: Layout, name: str) -> Net | None:
 
 
 def _task(name: str, layout: Layout, album: Album, run: Path) -> Task:
-    if name == FINDER:
+    if name in FINDERS:
         return FinderTask(album, layout.finder)
     if name == FACE:
         finder, search = _net(load_trained(run, FINDER).graph, layout, FINDER), FinderTask(album, layout.finder)

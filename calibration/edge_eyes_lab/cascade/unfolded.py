@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from numpy.lib.stride_tricks import sliding_window_view
 
-from edge_eyes.methods.cascade.layout import FINDER, Layout
+from edge_eyes.methods.cascade.layout import FINDERS, Layout
 from edge_eyes.runtime.unfolding import STRIDE, WINDOW
 from edge_eyes_lab.arrays import Array
 from edge_eyes_lab.layers import Graph
@@ -25,7 +25,7 @@ def for_patches(graph: Graph, layout: Layout, name: str) -> Graph:
 
 
 def _are_unfolded(layout: Layout, name: str) -> list[bool]:
-    return [layout.finder.unfolded] if name == FINDER else [source.unfolded for source in layout.networks[name].inputs]
+    return [source.unfolded for source in ([layout.finder] if name in FINDERS else layout.networks[name].inputs)]
 
 
 def _windows(patches: Array) -> Array:

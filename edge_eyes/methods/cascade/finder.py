@@ -57,7 +57,7 @@ class Finder:
         self._network_for = functools.lru_cache(maxsize=64)(functools.partial(_sized_network, content, layout.unfolded))
         network = self._network_for(window + stride, window + 2 * stride)[0]
         if network.output.values.shape != (1, 2, 3, len(layout.outputs)):
-            raise ValueError(f"finder.tflite is not a {window} px window of stride {stride}")
+            raise ValueError(f"a finder's network is not a {window} px window of stride {stride}")
         (source,) = network.inputs
         tones = log_brightness(np.arange(256), layout.dark) / source.scale + source.zero_point
         self._tones = np.rint(tones).clip(-128, 127).astype(np.int8)

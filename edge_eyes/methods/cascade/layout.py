@@ -13,6 +13,8 @@ from typing import Any, Literal, Self
 from edge_eyes.runtime.unfolding import tensor_shape
 
 FINDER, FACE = "finder", "face"  # the networks that every cascade has; each is stored as NAME.tflite
+SCOUT = "scout"  # a lighter finder of the same layout, for scenes that are searched again and again
+FINDERS = (FINDER, SCOUT)
 SIDES = ("right", "left")
 FINDER_OUTPUTS = ("score", "x", "y", "log_size", "roll", "roll_cos", "roll_sin")
 FACE_POINTS = ("right_eye_x", "right_eye_y", "left_eye_x", "left_eye_y", "mouth_x", "mouth_y")
@@ -158,13 +160,15 @@ class Layout:
     refinement: tuple[Look, ...]  # after the face network, for stills
     thresholds: Thresholds
     tracker: str | None = None  # the network that follows a face alone; without one, every frame is done as a still
+    has_scout: bool = False
 
     def __post_init__(self) -> None:
         networks = self.networks
+        _require_range(self, has_scout=(0, 1))
         _require(
             len(networks) <= 8 and 0 < len(self.refinement) <= 16, "there are at most 8 networks, and 1 to 16 looks"
         )
-        _require(all(re.fullmatch(r"\w+", name) and name != FINDER for name in networks), "a network is misnamed")
+        _require(all(re.fullmatch(r"\w+", name) and name not in FINDERS for name in networks), "a network is misnamed")
         for name in (FACE, *(look.network for look in self.refinement), FACE if self.tracker is None else self.tracker):
             _require(name in networks, f"there is no network {name!r}")
         _require(
@@ -179,6 +183,10 @@ class Layout:
             self.tracker is None or networks[self.tracker].gives(("score", *FACE_POINTS, *EYE_OUTPUTS)),
             "the tracker network gives the score, eyes, mouth, pupils and lids",
         )
+
+    @property
+    def finders(self) -> tuple[str, ...]:
+        return FINDERS if self.has_scout else (FINDER,)
 
     def to_settings(self) -> dict[str, Any]:
         """What `save_bundle` takes, in format 2."""
@@ -202,6 +210,7 @@ class Layout:
             tuple(Look(**look) for look in settings["refinement"]),
             Thresholds(**settings["thresholds"]),
             settings["tracker"],
+            settings["has_scout"],
         )
 
 
@@ -230,4 +239,5 @@ def _from_format_1(settings: Mapping[str, Any]) -> dict[str, Any]:
         "refinement": [{"network": "coarse"}, {"network": "fine", "lids": 0.6}],
         "thresholds": {name: float(settings["thresholds"][name]) for name in thresholds},
         "tracker": None,
+        "has_scout": False,
     }
