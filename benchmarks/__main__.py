@@ -1,6 +1,7 @@
 """python -m benchmarks [SECTION ...], from the repository's root."""
 
 import argparse
+import compileall
 import logging
 import os
 import sys
@@ -101,6 +102,7 @@ def run_section(name: str, setting: Setting, pages: list[Path]) -> None:
 def main() -> None:
     arguments = parse_arguments()
     logging.basicConfig(level=logging.INFO, format="%(message)s")
+    compileall.compile_dir(ROOT / "edge_eyes", quiet=2)  # as pip does for an installation, and has for the peers
     arguments.cache.mkdir(parents=True, exist_ok=True)
     peers = Peers(arguments.mediapipe_env, arguments.shared / "peers", arguments.cache, not arguments.no_peers)
     setting = Setting(arguments.shared, arguments.cache, peers, arguments.model, arguments.quick)

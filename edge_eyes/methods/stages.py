@@ -22,7 +22,10 @@ def cascade_stages(picture: Picture, bundle: Bundle) -> dict[str, Callable[[], o
     calls: dict[str, Callable[[], object]] = {
         "finder, whole frame": lambda: list(locator.finder.propose(pixels, strips))
     }
-    for name, stage in (Locator(bundle, "builtin", live=True).cascade.stages | locator.cascade.stages).items():
+    live = Locator(bundle, "builtin", live=True)
+    if live.scout is not live.finder:
+        calls["scout, whole frame"] = lambda: list(live.scout.propose(pixels, strips))
+    for name, stage in (live.cascade.stages | locator.cascade.stages).items():
         calls[f"{name}, sampling"] = partial(stage.sample, stage.plan(Look(name)), pixels, found[0])
         calls[f"{name}, network"] = stage.network.invoke
     return calls

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from edge_eyes.runtime.jit import entry
 
 BLACK, WHITE = 16, 235
-_EXTRA = round((255 / (WHITE - BLACK) - 1) * 2**17)  # what each level gains, in 65536ths of a half
+SPAN = WHITE - BLACK
 
 
 @entry(types.Array(types.uint8, 1, "C", readonly=True), types.uint8[::1])
@@ -15,5 +15,5 @@ def stretch_to_full_range(limited: NDArray[np.uint8], full: NDArray[np.uint8]) -
     """limited (n,) -> full (n,)."""
     for index in range(len(full)):
         level = np.uint8(min(max(limited[index], np.uint8(BLACK)), np.uint8(WHITE)) - BLACK)
-        halves = np.uint16(np.uint32(level * _EXTRA) >> 16)  # the narrow types let it use 16-bit lanes
-        full[index] = level + np.uint8(np.uint16(halves + 1) >> 1)
+        # The narrow types let it use 16-bit lanes.
+        full[index] = np.uint16(np.uint16(level * 255 + SPAN // 2) // np.uint16(SPAN))

@@ -211,7 +211,7 @@ def sample_faint_patch(
 
 
 @inner
-def _moments(patch: Floats) -> tuple[np.float32, np.float32]:
+def _moments(patch: Floats) -> tuple[np.float32, Any]:
     """The mean and the deviation. Each CPU sums in its own order, so single precision would give each its own."""
     values = patch.flat
     total = squares = 0.0

@@ -34,6 +34,7 @@ def test_a_small_movement_costs_a_small_search_and_hides_no_face_elsewhere():
         random = np.random.default_rng(0)
         with counting_multiply_adds() as count:
             tracker = edge_eyes.Tracker()
+            tracker._locator.scout = tracker._locator.finder  # so that only the cropping differs
             for frame in range(60):
                 picture = EMPTY.copy()
                 picture[region] = 40 + 150 * (frame % 2)
@@ -54,6 +55,33 @@ def test_a_face_is_found_within_three_frames_wherever_it_appears(seed):
     for frame, picture in enumerate([EMPTY] * random.integers(5, 30) + [entered] * 3):
         faces = tracker.update(noisy(picture, random), frame / 30)
     assert len(faces) == 1
+
+
+def restless(picture, frame, random):
+    """Under a flickering light, which changes all of it on every frame."""
+    return noisy(picture * (0.7 + 0.3 * (frame % 2)), random)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_face_is_found_within_three_frames_in_a_restless_scene_too(seed):
+    random, tracker = np.random.default_rng(seed), edge_eyes.Tracker()
+    entered = placed(random.uniform(40, 280), random.uniform(35, 190), random.uniform(0.35, 1), onto=EMPTY)[0]
+    for frame, picture in enumerate([EMPTY] * random.integers(8, 30) + [entered] * 3):
+        faces = tracker.update(restless(picture, frame, random), frame / 30)
+    assert len(faces) == 1
+
+
+def test_the_finder_makes_up_for_a_blind_scout_when_the_scene_settles_and_even_if_it_does_not():
+    def frames_until_found(settles):
+        random, tracker = np.random.default_rng(0), edge_eyes.Tracker()
+        tracker._locator.scout.propose = lambda pixels, strips: iter(())
+        entered = placed(zoom=0.4, onto=EMPTY)[0]
+        for frame, picture in enumerate([EMPTY] * 15 + [entered] * 60):
+            if tracker.update(restless(picture, min(frame, 15) if settles else frame, random), frame / 30):
+                return frame - 14
+
+    assert frames_until_found(settles=True) <= 4
+    assert 4 < frames_until_found(settles=False) <= 42
 
 
 def test_a_rejected_proposal_is_passed_over_as_it_moves_until_it_improves_or_time_is_up():
