@@ -88,4 +88,7 @@ def cached_dispatcher(function: Callable[..., Any], allocates: bool, **options: 
         function, fastmath=fast, error_model="numpy", _nrt=allocates, no_cfunc_wrapper=True, **options
     )
     dispatcher._cache = KernelCache(function, allocates)
+    # Numba would compile it again for each constant that it is called with.
+    template_for = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda given, named: template_for(tuple(map(types.unliteral, given)), named)
     return dispatcher
