@@ -11,6 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from edge_eyes.addresses import name_location
 from edge_eyes.errors import InputError
 from edge_eyes.picture import Picture
 from edge_eyes.sources.base import USUAL_FPS, Capture
@@ -80,7 +81,7 @@ def prepare(tuning_file: str | None) -> None:
     if not path.is_file() and path.name == tuning_file:
         path = _TUNING_FOLDER / picamera2.Picamera2.platform.name.lower() / tuning_file
     if not path.is_file():
-        raise InputError(f"there is no tuning file {path}")
+        raise InputError(f"there is no tuning file {name_location(path)}")
     os.environ[_TUNING_VARIABLE] = str(path.absolute())
 
 

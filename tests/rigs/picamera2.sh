@@ -6,10 +6,7 @@
 
 fresh_device trixie
 in_root deploy/install.sh
-# New kernels map a library that was just written in megabytes at a time, which then count as resident.
-# Read from the disk, as after a reboot, it holds only what is used.
-sync
-find "$ROOT/opt/edge-eyes" -name '*.so*' -size +1M -exec dd if={} iflag=nocache count=0 status=none \;
+uncache_libraries
 failed=0
 for version in $NEW_PICAMERA2 $OLD_PICAMERA2; do
     in_root dpkg -i "/opt/repository/picamera2-$version.deb" > /dev/null

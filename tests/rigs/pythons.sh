@@ -11,6 +11,7 @@ for release in bookworm trixie; do
     in_root deploy/install.sh
     in_root $python tests/rigs/install_checks.py || failed=1
     in_root $python -m pip install -q -c /opt/edge-eyes/venv/constraints.txt "${TEST_TOOLS[@]}" '.[fleet,heic,plot]'
+    uncache_libraries
     in_root $python -c 'import sys, numpy; print("Python", sys.version.split()[0], "with numpy", numpy.__version__)'
     # Training is no part of the device, and neither are its tests.
     mapfile -t training < <(cd "$CHECKOUT" && grep -rlE 'edge_eyes_lab|torch|sklearn' tests --include='test_*.py')

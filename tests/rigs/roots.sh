@@ -125,6 +125,13 @@ fresh_device() {
     fi
 }
 
+# New kernels map a library that was just written in megabytes at a time, which then count as resident.
+# Read from the disk, as after a reboot, it holds only what is used.
+uncache_libraries() {
+    sync
+    find "$ROOT/opt/edge-eyes" -name '*.so*' -size +1M -exec dd if={} iflag=nocache count=0 status=none \;
+}
+
 # in_root COMMAND...: runs it in ROOT's checkout. The mounts end with it.
 in_root() {
     # shellcheck disable=SC2016

@@ -202,6 +202,12 @@ def test_a_misspelt_control_is_named_even_while_waiting():
         next(watch(camera=0, controls={"ExposureValeu": 1}, wait_for_camera=True))
 
 
+def test_an_address_given_as_the_tuning_file_keeps_its_password():
+    with pytest.raises(InputError, match="no tuning file") as refusal:
+        next(watch(camera=0, tuning_file="rtsp://admin:S3CRET@camera.invalid/stream"))
+    assert "S3CRET" not in str(refusal.value)
+
+
 def test_the_tuning_file_is_found_by_name_and_set_before_libcamera_starts(scene, tmp_path, monkeypatch):
     monkeypatch.setattr(ribbon, "_TUNING_FOLDER", tmp_path)
     with pytest.raises(InputError, match="no tuning file"):
