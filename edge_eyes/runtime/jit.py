@@ -89,6 +89,6 @@ def cached_dispatcher(function: Callable[..., Any], allocates: bool, **options: 
     )
     dispatcher._cache = KernelCache(function, allocates)
     # Numba would compile it again for each constant that it is called with.
-    template_for = dispatcher.get_call_template
-    dispatcher.get_call_template = lambda given, named: template_for(tuple(map(types.unliteral, given)), named)
+    template_for, unliteral = dispatcher.get_call_template, numba.types.unliteral
+    dispatcher.get_call_template = lambda given, named: template_for(tuple(map(unliteral, given)), named)
     return dispatcher
