@@ -6,7 +6,7 @@ from itertools import chain
 
 from edge_eyes.errors import InputError, ModelError
 from edge_eyes.methods.cascade.finder import Finder, Proposal, Strip
-from edge_eyes.methods.cascade.layout import FINDER, Layout
+from edge_eyes.methods.cascade.layout import FINDER, SCOUT, Layout
 from edge_eyes.methods.cascade.method import Cascade
 from edge_eyes.methods.found import Found
 from edge_eyes.methods.geometry import BOX_SIDE, Place, box_around, place_in
@@ -37,13 +37,14 @@ class Locator:
         try:
             layout = Layout.from_settings(networks.settings)
             self.cascade = Cascade(layout, networks.files, live or self._box_method is not None)
-            finders = [
-                Finder(layout.finder, networks.files[f"{name}.tflite"], layout.thresholds.propose)
+            self.finders = {
+                name: Finder(layout.finder, networks.files[f"{name}.tflite"], layout.thresholds.propose)
                 for name in (layout.finders if live else [FINDER])
-            ]
+            }
         except (KeyError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
             raise ModelError(f"{bundle.path} is not a whole cascade: {type(error).__name__}: {error}") from error
-        self.finder, self.scout = finders[0], finders[-1]
+        self.finder = self.finders[FINDER]
+        self.scout = self.finders.get(SCOUT, self.finder)
         self.can_track = self._box_method is None
         self.needs_colour = self._box_method is not None and self._box_method.needs_colour
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from edge_eyes.errors import InputError
+from edge_eyes.methods.cascade.finder import Finder
 from edge_eyes.methods.cascade.layout import Look
 from edge_eyes.methods.locator import Locator, least_eye_distance
 from edge_eyes.models.bundle import Bundle
@@ -19,12 +20,14 @@ def cascade_stages(picture: Picture, bundle: Bundle) -> dict[str, Callable[[], o
     found, strips = locator.search(pixels, least, 1), locator.finder.plan(height, width, least)
     if not found:
         raise InputError("the stages are timed on a face, and this picture has none")
-    calls: dict[str, Callable[[], object]] = {
-        "finder, whole frame": lambda: list(locator.finder.propose(pixels, strips))
-    }
     live = Locator(bundle, "builtin", live=True)
-    if live.scout is not live.finder:
-        calls["scout, whole frame"] = lambda: list(live.scout.propose(pixels, strips))
+
+    def search(finder: Finder) -> object:
+        return list(finder.propose(pixels, strips))
+
+    calls: dict[str, Callable[[], object]] = {
+        f"{name}, whole frame": partial(search, finder) for name, finder in live.finders.items()
+    }
     for name, stage in (live.cascade.stages | locator.cascade.stages).items():
         calls[f"{name}, sampling"] = partial(stage.sample, stage.plan(Look(name)), pixels, found[0])
         calls[f"{name}, network"] = stage.network.invoke

@@ -35,7 +35,7 @@ class SearchSchedule:
         self._owed: dict[int, Region] = {}  # what has changed since each part's last search, the longest waiting first
         self._is_urgent, self._rejections = True, Rejections()
         self._resting_part, self._resting_due, self._is_resting_owed = 0, 0.0, False
-        self._restless_frames, self._may_scout = 0, False
+        self._restless_frames = 0
         self._cell = max(4, round(least_size * 8 / 7))
         self._thumbnail, self._searched = np.zeros((2, height // self._cell, width // self._cell), np.uint8)
         largest = LARGEST_FACE * self._strips[0].scale / LEVEL_OVERLAP if self._strips else 0.0
@@ -59,13 +59,11 @@ class SearchSchedule:
         """New faces in the part of the frame whose turn it is, or None if nothing needed searching."""
         self._search_by[0] = 0.0
         self._glance(pixels, held)
-        strips = self._strips_due(clock, elapsed)
+        strips, scouts = self._strips_due(clock, elapsed)
         if not strips:
             return None if strips is None else []
         self._rejections.clock = clock
-        found = self._locator.search(
-            pixels, self.least_size, room, held, strips, lost, self._rejections, self._may_scout
-        )
+        found = self._locator.search(pixels, self.least_size, room, held, strips, lost, self._rejections, scouts)
         if found and strips is self._strips and not (held or lost):  # these are the largest faces that there are
             self._takeover["searched_for"] = place_at(found[-1]).size
             self._search_by[0] = clock + RESTING_TAKEOVER_PAUSE
@@ -91,18 +89,18 @@ class SearchSchedule:
         for landmarks in held:
             _pass_over_head(self._searched, self._thumbnail, self._cell, landmarks)
 
-    def _strips_due(self, clock: float, elapsed: float) -> Sequence[Strip] | None:
+    def _strips_due(self, clock: float, elapsed: float) -> tuple[Sequence[Strip] | None, bool]:
+        """With whether the scout will do for them."""
         owed, cell = self._owed, self._cell
         if self._is_urgent:
             self._searched[...], self._is_urgent, self._resting_due = self._thumbnail, False, clock + RESTING_PAUSE
             owed.clear()
-            self._may_scout = False
             self._rejections.clear()
-            return self._strips
+            return self._strips, False
         left, top, right, bottom = _take_changes(self._searched, self._thumbnail)
         # What the scout misses in a restless scene gets another chance at once, and the finder's when it settles.
         self._restless_frames = self._restless_frames + 1 if right else 0
-        self._may_scout = self._restless_frames > PARTS
+        scouts = self._restless_frames > PARTS
         if right:
             changed = left * cell, top * cell, (right + 1) * cell, (bottom + 1) * cell
             is_whole = (right - left) * (bottom - top) > MOSTLY * self._thumbnail.size
@@ -112,16 +110,16 @@ class SearchSchedule:
             self._resting_part, self._resting_due = (self._resting_part + 1) % PARTS, clock + RESTING_PAUSE
             owed[self._resting_part], self._is_resting_owed = self._whole, True
         if not owed:
-            return None
+            return None, False
         regions = {part: owed.pop(part) for part in list(owed)[: PARTS if elapsed > SPARSE_FRAMES else 1]}
         if self._is_resting_owed and self._resting_part in regions:
-            self._is_resting_owed = self._may_scout = False
+            self._is_resting_owed = scouts = False
         strips = []
         for strip, part in self._parts:
             if region := regions.get(part):
                 cropped = strip if region is self._whole else self._locator.finder.crop(strip, region)
                 strips += [cropped] if cropped else []
-        return strips
+        return strips, scouts
 
 
 def _join(one: Region | None, other: Region) -> Region:

@@ -6,7 +6,7 @@ from statistics import median
 
 from edge_eyes.errors import ModelError
 from edge_eyes.methods.cascade.finder import Finder
-from edge_eyes.methods.cascade.layout import FINDER, SCOUT, SIDES, Look
+from edge_eyes.methods.cascade.layout import SIDES, Look
 from edge_eyes.methods.cascade.stage import Looker
 from edge_eyes.methods.locator import Locator
 from edge_eyes.models.bundle import Bundle
@@ -21,7 +21,7 @@ MAX_LEFT_OF_NUDGE = 0.8  # a senseless network leaves all of it, or more
 
 def check_stages(bundle: Bundle) -> None:
     live = Locator(bundle, "builtin", live=True)
-    for name, finder in ((FINDER, live.finder), (SCOUT, live.scout)):
+    for name, finder in live.finders.items():
         if median(_finder_error(finder, seconds) for seconds in POSES) > 1:
             raise ModelError(f"its {name}'s best guess is not the demo portrait's face")
     stages = live.cascade.stages | Locator(bundle, "builtin").cascade.stages
